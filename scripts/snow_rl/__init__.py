@@ -1,0 +1,1 @@
+"""Teach the Unitree G1 humanoid to walk on snow."""

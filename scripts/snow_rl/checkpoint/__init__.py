@@ -1,0 +1,1 @@
+"""Checkpoints as NumPy arrays. Nothing here imports Brax, because Brax imports a simulator."""

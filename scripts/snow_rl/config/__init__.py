@@ -1,0 +1,1 @@
+"""The typed configuration. Imports no JAX."""

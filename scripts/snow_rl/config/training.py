@@ -1,0 +1,109 @@
+"""Settings of one training run. config.yaml holds their defaults and says what each does."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from snow_rl.config.values import Integer, NonNegative, Positive, Real, Section, Share, unknown
+
+CONTROL_PERIOD = 0.02
+MAX_ENVIRONMENTS = 65_536
+MAX_BATCH = 2**23
+MAX_ITERATIONS = 10**6
+REWARD_TERMS = (
+    "tracking_lin_vel", "tracking_ang_vel", "lin_vel_z", "ang_vel_xy", "orientation", "base_height",
+    "torques", "action_rate", "energy", "dof_acc", "feet_clearance", "feet_air_time", "feet_slip",
+    "feet_height", "feet_phase", "alive", "stand_still", "termination", "collision", "contact_force",
+    "joint_deviation_knee", "joint_deviation_hip", "dof_pos_limits", "pose",
+)  # fmt: skip
+
+Steps = Annotated[Integer, Field(ge=0, le=10**12)]
+
+
+def _known_terms(scales: dict[str, float]) -> dict[str, float]:
+    for term in scales:
+        if term not in REWARD_TERMS:
+            raise ValueError(unknown("reward term", term, REWARD_TERMS))
+    return scales
+
+
+def _divides_control_period(timestep: float) -> float:
+    if abs(CONTROL_PERIOD / timestep - round(CONTROL_PERIOD / timestep)) > 1e-6:
+        raise ValueError(f"{timestep} does not divide the control period of {CONTROL_PERIOD} s")
+    return timestep
+
+
+class Simulation(Section):
+    """How the G1 task differs from Playground's. The defaults change nothing."""
+
+    timestep: Annotated[Real, Field(ge=0.0005, le=0.005), AfterValidator(_divides_control_period)] = 0.002
+    solver: Literal["newton", "cg"] = "newton"
+    solver_iterations: Annotated[Integer, Field(ge=1, le=100)] = 3
+    joint_friction: bool = True
+    randomise_dynamics: bool = False
+    pushes: bool = True
+    episode_length: Annotated[Integer, Field(ge=1, le=100_000)] = 1000
+    rewards: Annotated[dict[str, Real], AfterValidator(_known_terms)] = Field(default_factory=dict)
+
+
+class Network(Section):
+    hidden: Annotated[list[Annotated[Integer, Field(ge=1, le=4096)]], Field(min_length=1, max_length=16)]
+    activation: Literal["silu", "tanh", "elu", "relu"]
+    head: Literal["tanh_normal", "normal"]
+    initialiser: Literal["lecun_uniform", "orthogonal"]
+    output_gain: Positive
+    initial_std: Annotated[Real, Field(ge=0.01, le=10)] | None
+
+
+class PPO(Section):
+    steps: Annotated[Steps, Field(ge=1)]
+    environments: Annotated[Integer, Field(ge=1, le=MAX_ENVIRONMENTS)]
+    unroll: Annotated[Integer, Field(ge=1, le=65_536)]
+    minibatch: Annotated[Integer, Field(ge=2)]
+    epochs: Annotated[Integer, Field(ge=1, le=100)]
+    discount: Share
+    gae_lambda: Share
+    clip: Annotated[Real, Field(gt=0, le=1)]
+    value_clip: Positive | None
+    value_coefficient: Positive
+    entropy_coefficient: NonNegative
+    max_gradient_norm: Positive
+    learning_rate: Annotated[Real, Field(gt=0, le=1)]
+    schedule: Literal["constant", "linear", "kl"]
+    kl_target: Positive
+    adam_epsilon: Positive
+    normalise_rewards: bool
+    mirror: bool
+    critic_warmup_steps: Steps
+
+    @property
+    def batch(self) -> int:
+        return self.environments * self.unroll
+
+    @property
+    def iterations(self) -> int:
+        return -(-self.steps // self.batch)
+
+    @property
+    def warmup_iterations(self) -> int:
+        return -(-self.critic_warmup_steps // self.batch)
+
+    @model_validator(mode="after")
+    def _sizes_fit(self) -> Self:
+        if self.batch > MAX_BATCH:
+            raise ValueError(f"environments × unroll is {self.batch}; the limit is {MAX_BATCH}")
+        if self.batch % self.minibatch:
+            raise ValueError(f"minibatch {self.minibatch} does not divide environments × unroll = {self.batch}")
+        if self.iterations > MAX_ITERATIONS:
+            raise ValueError(f"steps makes {self.iterations} rollouts; the limit is {MAX_ITERATIONS}")
+        if self.warmup_iterations >= self.iterations:
+            raise ValueError("critic_warmup_steps leaves none of steps for the actor")
+        return self
+
+
+class Curriculum(Section):
+    """Difficulty, from 0 to 1, rises while fewer than `fall_share` of episodes end in a fall."""
+
+    start: Share = 1.0
+    rate: Share = 0.0
+    fall_share: Share = 0.5

@@ -1,0 +1,1 @@
+"""Proximal policy optimisation on Brax's networks. It knows no robot."""

@@ -1,0 +1,167 @@
+"""One PPO iteration as a pure function of the whole training state."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from brax.training.acme import running_statistics
+from flax import struct
+
+from snow_rl.checkpoint.model import Checkpoint
+from snow_rl.config.training import PPO, Curriculum
+from snow_rl.errors import SnowError
+from snow_rl.ppo import agent, rollout
+from snow_rl.ppo.advantages import RewardScaler, generalised_advantages
+from snow_rl.ppo.update import Learner, Metrics, Samples, Weights
+from snow_rl.tasks import episodes
+from snow_rl.tasks.interface import Task
+
+KL_BAND = 2**0.5  # the rate moves when the KL is this factor off its target
+RATE_STEP = 1.25
+FIRST_STEERED_RATE = 0.1  # of the configured rate
+
+
+class TrainingState(struct.PyTreeNode):
+    iteration: jax.Array
+    key: jax.Array
+    weights: Weights
+    optimiser: Any
+    steered_rate: jax.Array
+    normaliser: running_statistics.RunningStatisticsState
+    reward_scaler: RewardScaler
+    envs: episodes.Environments
+    difficulty: jax.Array
+
+
+class Trainer:
+    def __init__(
+        self,
+        task: Task,
+        start: Checkpoint,
+        settings: PPO,
+        curriculum: Curriculum | None = None,
+        devices: list[Any] | None = None,
+    ) -> None:
+        """With several `devices`, environments and minibatches are split between them."""
+        self.task, self.start, self.settings = task, start, settings
+        self.curriculum = curriculum or Curriculum()
+        self.networks = agent.networks_of(start)
+        self.sharding = _sharding(devices, settings) if devices and len(devices) > 1 else None
+        mirror = task.mirror if settings.mirror else None
+        self.learner = Learner(self.networks, settings, mirror, agent.has_fixed_std(start), self.sharding)
+
+    def initial_state(self, seed: int) -> TrainingState:
+        weights = {"policy": self.start.policy, "value": self.start.value}
+        normaliser = agent.to_brax(self.start.normaliser)
+
+        def build(weights: Weights, normaliser: Any) -> TrainingState:
+            return TrainingState(
+                iteration=jnp.int32(0),
+                key=jax.random.fold_in(jax.random.PRNGKey(seed), 1),
+                weights=weights,
+                optimiser=self.learner.optimiser.init(weights),
+                steered_rate=jnp.float32(self.settings.learning_rate * FIRST_STEERED_RATE),
+                normaliser=normaliser,
+                reward_scaler=RewardScaler.create(self.settings.environments),
+                envs=self._split(episodes.unstarted(self.task, self.settings.environments)),
+                difficulty=jnp.float32(self.curriculum.start),
+            )
+
+        return jax.jit(build)(weights, normaliser)
+
+    def checkpoint(self, state: TrainingState) -> Checkpoint:
+        normaliser = agent.from_brax(state.normaliser)
+        return dataclasses.replace(self.start, normaliser=normaliser, manifest=None, **jax.device_get(state.weights))
+
+    def iterate(self, state: TrainingState) -> tuple[TrainingState, Metrics]:
+        settings = self.settings
+        key, rollout_key, update_key = jax.random.split(state.key, 3)
+        actor = state.normaliser, state.weights["policy"]
+        envs, steps = rollout.collect(
+            self.task, self.networks, actor, self._split(state.envs), state.difficulty, rollout_key, settings.unroll
+        )
+        # New statistics would move the actor too, so they wait for the critic as well.
+        actor_learns = state.iteration >= settings.warmup_iterations
+        normaliser = jax.lax.cond(actor_learns, self._observe, lambda old, _: old, state.normaliser, steps.obs)
+        reward_scaler, samples = self._samples(state, normaliser, steps)
+        rate = self._learning_rate(state)
+        weights, optimiser, losses = self.learner.update(
+            state.weights, state.optimiser, normaliser, samples, update_key, rate, actor_learns
+        )
+
+        kl = losses["kl"][-1].mean()
+        steer = jnp.select([kl > settings.kl_target * KL_BAND, kl < settings.kl_target / KL_BAND], [-1, 1], 0)
+        metrics = rollout.summarise(steps.outcome) | jax.tree.map(jnp.mean, losses) | _diagnostics(samples)
+        metrics |= {"kl": kl, "learning_rate": rate, "difficulty": state.difficulty}
+        slack = self.curriculum.fall_share * metrics["episodes"] - metrics["falls"]
+        state = TrainingState(
+            iteration=state.iteration + 1,
+            key=key,
+            weights=weights,
+            optimiser=optimiser,
+            steered_rate=jnp.where(actor_learns, rate * RATE_STEP**steer, state.steered_rate),
+            normaliser=normaliser,
+            reward_scaler=reward_scaler,
+            envs=self._split(envs),
+            difficulty=jnp.clip(state.difficulty + self.curriculum.rate * slack / settings.environments, 0, 1),
+        )
+        return state, metrics
+
+    def _split(self, envs: episodes.Environments) -> episodes.Environments:
+        return jax.lax.with_sharding_constraint(envs, self.sharding) if self.sharding else envs
+
+    def _observe(self, normaliser: Any, obs: Any) -> Any:
+        if self.learner.mirror:
+            # Every other environment is reflected, so that the statistics are symmetric too.
+            reflected = (jnp.arange(self.settings.environments) % 2 == 1)[:, None]
+            obs = jax.tree.map(lambda a, b: jnp.where(reflected, a, b), self.learner.mirror.observe(obs), obs)
+        return running_statistics.update(normaliser, obs)
+
+    def _samples(self, state: TrainingState, normaliser: Any, steps: rollout.Rollout) -> tuple[RewardScaler, Samples]:
+        settings, outcome = self.settings, steps.outcome
+        scaler, rewards = state.reward_scaler, outcome.reward
+        if settings.normalise_rewards:
+            scaler, rewards = scaler.scale(rewards, outcome.failed | outcome.timed_out, settings.discount)
+        values, next_values = (
+            self.networks.value_network.apply(normaliser, state.weights["value"], obs)
+            for obs in (steps.obs, outcome.next_obs)
+        )
+        advantages = generalised_advantages(
+            rewards, values, next_values, outcome.failed, outcome.timed_out, settings.discount, settings.gae_lambda
+        )
+        mirrored = jnp.zeros(values.shape, bool)
+        samples = Samples(
+            steps.obs, steps.raw_action, steps.log_prob, steps.mean, steps.std, values, advantages, mirrored
+        )
+        return scaler, jax.tree.map(lambda column: column.reshape(settings.batch, *column.shape[2:]), samples)
+
+    def _learning_rate(self, state: TrainingState) -> jax.Array:
+        settings = self.settings
+        if settings.schedule == "constant":
+            return jnp.float32(settings.learning_rate)
+        decayed = settings.learning_rate * (1 - state.iteration / settings.iterations)
+        if settings.schedule == "linear":
+            return decayed
+        warming_up = state.iteration < settings.warmup_iterations
+        return jnp.where(warming_up, decayed, jnp.minimum(decayed, state.steered_rate))
+
+
+def _diagnostics(samples: Samples) -> Metrics:
+    target = samples.value + samples.advantage
+    return {
+        "value_r2": 1 - jnp.square(samples.advantage).mean() / target.var(),
+        "value_target": target.mean(),
+        "value_prediction": samples.value.mean(),
+        "advantage_mean": samples.advantage.mean(),
+        "advantage_std": samples.advantage.std(),
+        "action_std": samples.std.mean(),
+    }
+
+
+def _sharding(devices: list[Any], settings: PPO) -> jax.sharding.Sharding:
+    if settings.environments % len(devices) or settings.minibatch % len(devices):
+        raise SnowError(f"environments and minibatch must both divide between {len(devices)} devices")
+    mesh = jax.sharding.Mesh(np.array(devices), ("batch",))
+    return jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec("batch"))

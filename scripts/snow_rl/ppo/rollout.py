@@ -1,0 +1,62 @@
+"""Collect experience with the current policy."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from brax.training.agents.ppo.networks import PPONetworks
+from flax import struct
+
+from snow_rl.tasks import episodes
+from snow_rl.tasks.interface import Observation, Task
+
+
+class Rollout(struct.PyTreeNode):
+    obs: Observation
+    raw_action: jax.Array  # before tanh
+    log_prob: jax.Array
+    mean: jax.Array
+    std: jax.Array
+    outcome: episodes.Outcome
+
+
+def collect(
+    task: Task,
+    networks: PPONetworks,
+    params: tuple[Any, Any],
+    envs: episodes.Environments,
+    difficulty: jax.Array,
+    key: jax.Array,
+    length: int,
+) -> tuple[episodes.Environments, Rollout]:
+    distribution = networks.parametric_action_distribution
+    reset_key, noise_key = jax.random.split(key)
+    noises = jax.random.normal(noise_key, (length, len(envs.finished), task.action_size))
+
+    def step(envs: episodes.Environments, random: Any) -> tuple[episodes.Environments, Any]:
+        envs = episodes.restart_finished(task, envs, random[0], difficulty)
+        obs = envs.state.obs
+        logits = networks.policy_network.apply(*params, obs)
+        gaussian = distribution.create_dist(logits)
+        raw_action = gaussian.loc + gaussian.scale * random[1]
+        envs, outcome = episodes.advance(task, envs, distribution.postprocess(raw_action))
+        return envs, (obs, raw_action, logits, outcome)
+
+    envs, (obs, raw_action, logits, outcome) = jax.lax.scan(
+        step, envs, (jax.random.split(reset_key, length), noises)
+    )
+    gaussian = distribution.create_dist(logits)
+    log_prob = gaussian.log_prob(raw_action).sum(axis=-1)  # tanh's Jacobian cancels in every ratio
+    return envs, Rollout(obs, raw_action, log_prob, gaussian.loc, gaussian.scale, outcome)
+
+
+def summarise(outcome: episodes.Outcome) -> dict[str, jax.Array]:
+    """Means over the episodes that ended (NaN if none did), and over steps for the task's own metrics."""
+    ended = outcome.failed | outcome.timed_out
+    return {
+        "episodes": ended.sum(),
+        "return": jnp.mean(outcome.total_reward, where=ended),
+        "episode_length": jnp.mean(outcome.length, where=ended),
+        "falls": outcome.failed.sum(),
+        "diverged": outcome.diverged.sum(),
+    } | jax.tree.map(jnp.mean, outcome.metrics)

@@ -1,0 +1,1 @@
+"""Tasks, written once in JAX for one environment and batched with vmap."""

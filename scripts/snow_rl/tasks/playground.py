@@ -1,0 +1,83 @@
+"""Playground's G1 joystick task, opened up. Every use of Playground's private names is in this file."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import mujoco
+from ml_collections import ConfigDict
+from mujoco import mjx
+from mujoco_playground._src import mjx_env
+from mujoco_playground._src.locomotion.g1 import g1_constants, joystick, randomize
+
+from snow_rl.config.training import Simulation
+from snow_rl.physics import Data
+
+RANDOMISED_FIELDS = ("pair_friction", "dof_frictionloss", "dof_armature", "body_mass", "qpos0")
+SOLVERS = {"newton": mujoco.mjtSolver.mjSOL_NEWTON, "cg": mujoco.mjtSolver.mjSOL_CG}
+
+
+def g1_spec() -> mujoco.MjSpec:
+    """The stock scene without its meshes, which have no mass or contact and would need a download."""
+    spec = mujoco.MjSpec.from_file(str(g1_constants.FEET_ONLY_FLAT_TERRAIN_XML))
+    for element in [geom for geom in spec.geoms if geom.type == mujoco.mjtGeom.mjGEOM_MESH] + spec.meshes:
+        spec.delete(element)
+    return spec
+
+
+class Joystick(joystick.Joystick):
+    """With default settings, its inherited `reset` and `step` are the stock task on MJX."""
+
+    def __init__(self, settings: Simulation, spec: mujoco.MjSpec | None = None) -> None:
+        config = joystick.default_config()
+        config.impl, config.sim_dt = "jax", settings.timestep
+        config.push_config.enable = settings.pushes
+        config.reward_config.scales.update(settings.rewards)
+        # The parent's constructor loads the meshes, so do its work here.
+        mjx_env.MjxEnv.__init__(self, config)
+        model = (spec or g1_spec()).compile()
+        model.opt.timestep = settings.timestep
+        model.opt.solver, model.opt.iterations = SOLVERS[settings.solver], settings.solver_iterations
+        model.dof_frictionloss *= settings.joint_friction
+        self._mj_model, self._mjx_model = model, mjx.put_model(model, impl="jax")
+        self._post_init()
+
+    @property
+    def config(self) -> ConfigDict:
+        return self._config
+
+    @property
+    def standing_pose(self) -> jax.Array:
+        return self._init_q
+
+    @property
+    def foot_sites(self) -> Any:
+        return self._feet_site_id
+
+    def feet_velocity(self, data: Data) -> jax.Array:
+        return data.sensordata[self._foot_linvel_sensor_adr]
+
+    def feet_on_floor(self, data: Data) -> jax.Array:
+        return data.sensordata[self.mj_model.sensor_adr[self._feet_floor_found_sensor]] > 0
+
+    def observe(self, data: Data, info: dict[str, Any], contact: jax.Array) -> dict[str, jax.Array]:
+        """Advances info["rng"] in place."""
+        return self._get_obs(data, info, contact)
+
+    def has_fallen(self, data: Data) -> jax.Array:
+        return self._get_termination(data)
+
+    def reward_terms(
+        self,
+        data: Data,
+        action: jax.Array,
+        info: dict[str, Any],
+        done: jax.Array,
+        first_contact: jax.Array,
+        contact: jax.Array,
+    ) -> dict[str, jax.Array]:
+        return self._get_reward(data, action, info, {}, done, first_contact, contact)
+
+    def random_dynamics(self, key: jax.Array) -> dict[str, jax.Array]:
+        model, _ = randomize.domain_randomize(self.mjx_model, key[None])
+        return {name: jnp.asarray(getattr(model, name))[0] for name in RANDOMISED_FIELDS}
