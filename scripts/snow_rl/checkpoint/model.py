@@ -49,6 +49,25 @@ class Normaliser:
         variance = np.maximum(np.square(std, dtype=float) - self.std_eps, 0)
         return (variance * (1 if self.is_ema else self.count)).astype(np.float32)
 
+    def updated(self, batch: Mapping[str, np.ndarray]) -> "Normaliser":
+        """Brax's update for a batch of (sample, channel) arrays. Its two modes differ only in what they store."""
+        size = len(next(iter(batch.values())))
+        count, is_ema = self.count + size, self.is_ema
+
+        def pooled(key: str, summed: np.ndarray) -> np.ndarray:
+            shift = batch[key].mean(axis=0) - by_key(self.mean)[key]
+            summed = np.asarray(summed, float) * (self.count if is_ema else 1)
+            return (summed + size * batch[key].var(axis=0) + shift**2 * size * self.count / count) / count
+
+        variance = map_keys(pooled, self.summed_variance)
+        return dataclasses.replace(
+            self,
+            count=count,
+            mean=map_keys(lambda key, mean: mean + (batch[key].mean(axis=0) - mean) * size / count, self.mean),
+            std=map_keys(lambda _, values: np.clip(np.sqrt(values + self.std_eps), 1e-6, 1e6), variance),
+            summed_variance=map_keys(lambda _, values: values * (1 if is_ema else count), variance),
+        )
+
     def with_key(self, key: str, mean: np.ndarray, std: np.ndarray) -> "Normaliser":
         return dataclasses.replace(
             self,

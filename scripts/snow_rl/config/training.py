@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from snow_rl.config.values import Integer, NonNegative, Positive, Real, Section, Share, unknown
+from snow_rl.config.values import Integer, NonNegative, Positive, Real, Section, Seed, Share, unknown
 
 CONTROL_PERIOD = 0.02
 MAX_ENVIRONMENTS = 65_536
@@ -42,6 +42,7 @@ class Simulation(Section):
     joint_friction: bool = True
     randomise_dynamics: bool = False
     pushes: bool = True
+    forward_share: Share = 0.0
     episode_length: Annotated[Integer, Field(ge=1, le=100_000)] = 1000
     rewards: Annotated[dict[str, Real], AfterValidator(_known_terms)] = Field(default_factory=dict)
 
@@ -107,3 +108,11 @@ class Curriculum(Section):
     start: Share = 1.0
     rate: Share = 0.0
     fall_share: Share = 0.5
+
+
+class Pretrain(Section):
+    seed: Seed
+    network: Network
+    simulation: Simulation
+    curriculum: Curriculum
+    ppo: PPO

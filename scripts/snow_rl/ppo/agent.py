@@ -11,12 +11,12 @@ from brax.training import types
 from brax.training.acme import running_statistics
 from brax.training.agents.ppo import networks as ppo_networks
 
+from snow_rl.checkpoint.inference import TANH_NORMAL_MIN_STD
 from snow_rl.checkpoint.model import Architecture, Checkpoint, Normaliser, layers
 from snow_rl.config.training import Network
 from snow_rl.tasks.interface import Task
 
 STD_EPS = 1e-4  # keeps the std of a channel that starts out constant at 0.01 or more
-TANH_NORMAL_MIN_STD = 0.001  # Brax adds this to the softplus
 
 
 def make_networks(

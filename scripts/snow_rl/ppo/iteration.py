@@ -9,7 +9,7 @@ import numpy as np
 from brax.training.acme import running_statistics
 from flax import struct
 
-from snow_rl.checkpoint.model import Checkpoint
+from snow_rl.checkpoint.model import Checkpoint, layers
 from snow_rl.config.training import PPO, Curriculum
 from snow_rl.errors import SnowError
 from snow_rl.ppo import agent, rollout
@@ -43,8 +43,13 @@ class Trainer:
         settings: PPO,
         curriculum: Curriculum | None = None,
         devices: list[Any] | None = None,
+        watched_inputs: dict[str, np.ndarray] | None = None,
     ) -> None:
-        """With several `devices`, environments and minibatches are split between them."""
+        """Environments and minibatches are split between the `devices`.
+
+        The metrics report the size of the actor's first-layer rows for each group of `watched_inputs`.
+        """
+        self.watched_inputs = watched_inputs or {}
         self.task, self.start, self.settings = task, start, settings
         self.curriculum = curriculum or Curriculum()
         self.networks = agent.networks_of(start)
@@ -95,6 +100,9 @@ class Trainer:
         steer = jnp.select([kl > settings.kl_target * KL_BAND, kl < settings.kl_target / KL_BAND], [-1, 1], 0)
         metrics = rollout.summarise(steps.outcome) | jax.tree.map(jnp.mean, losses) | _diagnostics(samples)
         metrics |= {"kl": kl, "learning_rate": rate, "difficulty": state.difficulty}
+        kernel = layers(weights["policy"])[0]["kernel"]
+        for name, rows in self.watched_inputs.items():
+            metrics[f"weight_rms/{name}"] = jnp.sqrt(jnp.square(kernel[rows]).mean())
         slack = self.curriculum.fall_share * metrics["episodes"] - metrics["falls"]
         state = TrainingState(
             iteration=state.iteration + 1,

@@ -133,4 +133,11 @@ class FlatG1(Task):
         return State(data, obs, reward, done, metrics, info)
 
     def _draw_command(self, key: jax.Array) -> jax.Array:
-        return self.stock.sample_command(key) if self.command is None else jnp.array(self.command, jnp.float32)
+        if self.command is not None:
+            return jnp.array(self.command, jnp.float32)
+        command = self.stock.sample_command(key)
+        if not self.settings.forward_share:
+            return command
+        chance, speed = jax.random.uniform(jax.random.fold_in(key, 2**20), (2,))
+        forward = (0.3 * command).at[0].set(0.4 + 0.6 * speed)
+        return jnp.where(chance < self.settings.forward_share, forward, command)

@@ -1,0 +1,75 @@
+"""The whole configuration. config.yaml holds the defaults and says what each key does."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from snow_rl.config.terrain import BENCHMARK, Terrain
+from snow_rl.config.training import MAX_ENVIRONMENTS, PPO, Curriculum, Pretrain, Simulation
+from snow_rl.config.values import Distinct, Integer, Name, NonNegative, Section, Seed, unknown
+from snow_rl.sensing.layout import ARMS
+
+STOCK_TASK = "stock"  # evaluated like a terrain, but it is Playground's task, scored by its return
+MAX_EVALUATIONS = 20_000
+
+
+def _known_arm(arm: str) -> str:
+    if arm not in ARMS:
+        raise ValueError(unknown("arm", arm, ARMS))
+    return arm
+
+
+class Finetune(Section):
+    terrains: dict[Name, NonNegative]
+    simulation: Simulation
+    curriculum: Curriculum
+    ppo: PPO
+
+
+class Evaluation(Section):
+    terrains: Annotated[Distinct[Name], Field(min_length=1)]
+    episodes: Annotated[Integer, Field(ge=1, le=MAX_ENVIRONMENTS)]
+    seed: Seed
+    cross_checks: bool
+
+
+class Config(Section):
+    experiment: Name
+    task: Literal["g1", "halfcheetah"]
+    smoke: bool
+    baseline: Path | None
+    backend: Literal["auto", "native", "mjx"]
+    device: Literal["auto", "cpu", "gpu"]
+    arms: Distinct[Annotated[str, AfterValidator(_known_arm)]]
+    seeds: Annotated[Distinct[Seed], Field(min_length=1)]
+    terrains: dict[Name, Terrain]
+    pretrain: Pretrain
+    finetune: Finetune
+    evaluation: Evaluation
+
+    @property
+    def all_terrains(self) -> dict[str, Terrain]:
+        return BENCHMARK | self.terrains
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.experiment.casefold() == "reference":
+            raise ValueError("experiment: results/reference/ holds the published results; choose another name")
+        if self.backend == "native" and self.device == "gpu":
+            raise ValueError("backend: the native back end runs on the CPU, so it cannot have device 'gpu'")
+        if self.task != "g1" and self.baseline:
+            raise ValueError("baseline: only the g1 task starts from a checkpoint")
+        for name in self.terrains:
+            if name in BENCHMARK or name == STOCK_TASK:
+                raise ValueError(f"terrains.{name}: the benchmark is fixed; give your terrain another name")
+        for section, names in (("finetune", self.finetune.terrains), ("evaluation", self.evaluation.terrains)):
+            for name in names:
+                if name not in self.all_terrains:
+                    raise ValueError(f"{section}.terrains: {unknown('terrain', name, self.all_terrains)}")
+        if not sum(self.finetune.terrains.values()):
+            raise ValueError("finetune.terrains: at least one weight must be above zero")
+        evaluations = len(self.arms) * len(self.seeds) * len(self.evaluation.terrains)
+        if evaluations > MAX_EVALUATIONS:
+            raise ValueError(f"arms × seeds × evaluation.terrains is {evaluations}; the limit is {MAX_EVALUATIONS}")
+        return self

@@ -1,0 +1,1 @@
+"""Score policies on the benchmark and on the stock task."""

@@ -1,0 +1,53 @@
+"""Writing that never leaves half a result, and digests of what was written."""
+
+import contextlib
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from snow_rl.errors import SnowError
+
+
+def refuse_existing(destination: Path) -> None:
+    if os.path.lexists(destination):
+        raise SnowError(f"{destination} already exists; pass --overwrite to replace it")
+
+
+@contextlib.contextmanager
+def staged(destination: Path, overwrite: bool = False) -> Iterator[Path]:
+    """Yields a path to write a file or folder at, which takes the destination's place once it is whole."""
+    if not overwrite:
+        refuse_existing(destination)
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=destination.parent) as scratch:
+        draft = Path(scratch).resolve() / "new"
+        yield draft
+        for path in draft.rglob("*") if draft.is_dir() else [draft]:
+            if path.is_file():
+                with path.open("rb") as file:
+                    os.fsync(file.fileno())
+        if overwrite and draft.is_dir() and destination.exists():
+            destination.rename(draft.with_name("old"))
+        draft.replace(destination)
+
+
+def file_digests(path: Path) -> dict[str, str]:
+    """SHA-256 of every file in a folder by relative name, or of one file under the name "."."""
+    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    digests = {}
+    for file in filter(Path.is_file, files):
+        with file.open("rb") as stream:
+            digests[file.relative_to(path).as_posix()] = hashlib.file_digest(stream, "sha256").hexdigest()
+    return digests
+
+
+def json_digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def write_json(path: Path, value: Any) -> None:
+    path.write_text(json.dumps(value, indent=1, sort_keys=True) + "\n", encoding="utf-8")

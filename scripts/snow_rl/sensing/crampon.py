@@ -1,0 +1,72 @@
+"""The instrumented crampon: where the true state becomes noisy measurements. Arrays are (foot, ...)."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+
+from snow_rl.snow.constants import BODY_WEIGHT
+from snow_rl.snow.contact import Feet
+from snow_rl.snow.terrain import Ground
+
+FORCE_NOISE = 1.2
+PENETRATION_NOISE = 0.35e-3
+RANGE_RESOLUTION = 0.04
+DROPOUT = 0.003
+VELOCITY_NOISE = 0.03  # from the IMU
+POSITION_NOISE = 0.005  # from leg odometry
+RADAR_RANGES = np.array([0.2, 0.4, 0.6], np.float32)  # ahead of the sole's centre
+DENSITY_NOISE = 30.0
+CRUST_ECHO_NOISE, CRUST_ECHO_SPECKLE = 0.1 * BODY_WEIGHT, 0.2
+ICE_ECHO_NOISE = 0.4
+
+
+class Radar(struct.PyTreeNode):
+    spot: jax.Array
+    depth: jax.Array  # from the surface's echo to the one from under the snow
+    hollow: jax.Array  # from that to the last echo
+    density: jax.Array  # from the surface's permittivity
+    crust: jax.Array  # the surface echo's strength, as a breaking load
+    ice: jax.Array  # the last echo's strength: 1 for ice, 0 for soil
+
+
+class Reading(struct.PyTreeNode):
+    force: jax.Array
+    penetration: jax.Array
+    velocity: jax.Array
+    position: jax.Array
+    radar: Radar
+    received: jax.Array
+
+
+def measure(key: jax.Array, feet: Feet, ground: Ground) -> Reading:
+    noise_key, drop_key = jax.random.split(key)
+    count, beams = len(feet.on_firm), len(RADAR_RANGES)
+    sizes = [4, 4, 2, 2, beams, beams, beams, beams]
+    noise = jnp.split(jax.random.normal(noise_key, (count, sum(sizes))), np.cumsum(sizes[:-1]), axis=1)
+    force, penetration, velocity, position, density, crust, speckle, ice = noise
+
+    forward = feet.sole.rotation[:, :2, 0]
+    ahead = RADAR_RANGES[:, None] * (forward / (jnp.linalg.norm(forward, axis=1, keepdims=True) + 1e-6))[:, None]
+    seen = ground.column(feet.sole.position[:, None, :2] + ahead)
+    surface, underside, bottom = (
+        RANGE_RESOLUTION * jnp.round((feet.sole.position[:, 2:] - height) / RANGE_RESOLUTION)
+        for height in (seen.depth, 0.0, -seen.hollow)
+    )
+    position = feet.sole.position[:, :2] + POSITION_NOISE * position
+    radar = Radar(
+        spot=position[:, None] + ahead,
+        depth=underside - surface,
+        hollow=bottom - underside,
+        density=seen.density + DENSITY_NOISE * density,
+        crust=seen.crust * (1 + CRUST_ECHO_SPECKLE * speckle) + CRUST_ECHO_NOISE * crust,
+        ice=seen.icy + ICE_ECHO_NOISE * ice,
+    )
+    return Reading(
+        force=feet.spike_force + FORCE_NOISE * force,
+        penetration=feet.penetration + PENETRATION_NOISE * penetration,
+        velocity=feet.sole.velocity[:, :2] + VELOCITY_NOISE * velocity,
+        position=position,
+        radar=radar,
+        received=jax.random.uniform(drop_key, (count,)) >= DROPOUT,
+    )

@@ -1,0 +1,108 @@
+"""The one definition of every added channel: its place, unit, scale and mirror image. Imports no JAX."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+ACTOR_KEY, CRITIC_KEY = "state", "privileged_state"
+STOCK_SIZES = {ACTOR_KEY: 103, CRITIC_KEY: 216}
+SIDES = ("left", "right")
+FOOTHOLDS = ("near", "mid", "far")
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """The policy sees (value - centre) / scale."""
+
+    name: str
+    unit: str
+    centre: float
+    scale: float
+    mirror_sign: int = 1
+
+
+@dataclass(frozen=True)
+class Channel:
+    block: str
+    side: str | None
+    quantity: Quantity
+
+    @property
+    def name(self) -> str:
+        return "/".join(filter(None, (self.block, self.side, self.quantity.name)))
+
+
+def _per_foot(block: str, *quantities: Quantity) -> list[Channel]:
+    return [Channel(block, side, quantity) for side in SIDES for quantity in quantities]
+
+
+def _ground(prefix: str = "") -> tuple[Quantity, Quantity]:
+    return Quantity(f"{prefix}depth", "m", 0.13, 0.11), Quantity(f"{prefix}bearing", "N", 570, 160)
+
+
+SENSED = (
+    *_per_foot(
+        "estimator",
+        _ground()[0],
+        Quantity("log_stiffness", "ln(Pa/m^1.6)", 12.5, 0.15),
+        _ground()[1],
+        Quantity("bearing_sigma", "N", 40, 70),
+        Quantity("shear_capacity", "N", 70, 80),
+        Quantity("friction", "1", 0.37, 0.11),
+        Quantity("sinkage", "m", 0.05, 0.07),
+        Quantity("sinkage_rate", "m/s", 0, 0.5),
+        Quantity("load", "N", 165, 200),
+        Quantity("compaction", "1", 0.4, 0.45),
+        Quantity("p_fracture", "1", 0.15, 0.3),
+        Quantity("p_slip", "1", 0.12, 0.25),
+    ),
+    *_per_foot(
+        "map",
+        *(
+            quantity
+            for foothold in FOOTHOLDS
+            for quantity in (
+                *_ground(f"{foothold}_"),
+                Quantity(f"{foothold}_sigma", "N", 70, 90),
+                Quantity(f"{foothold}_hazard", "1", 0.22, 0.32),
+            )
+        ),
+    ),
+    *_per_foot("reserve", Quantity("reserve", "N", 310, 320)),
+    Channel("reserve", None, Quantity("total", "N", 620, 500)),
+    Channel("reserve", None, Quantity("sinkage_difference", "m", 0, 0.06, mirror_sign=-1)),
+    Channel("reserve", None, Quantity("transfer_rate", "N/s", 2300, 1200)),
+)
+TRUTH = tuple(_per_foot("truth", *_ground()))
+ADDED = {ACTOR_KEY: SENSED, CRITIC_KEY: SENSED + TRUTH}
+SNOW_SIZES = {key: size + len(ADDED[key]) for key, size in STOCK_SIZES.items()}
+BLOCKS = tuple(dict.fromkeys(channel.block for channel in SENSED))
+
+# The blocks that each fine-tuning arm blanks for the actor.
+ARMS: dict[str, tuple[str, ...]] = {
+    "full": (),
+    "blind": BLOCKS,
+    "no_map": ("map",),
+    "no_reserve": ("reserve",),
+    "scratch": (),
+}
+
+
+def block_rows(key: str, block: str) -> np.ndarray:
+    """Where a block lies in the observation `key`, and so in its network's first layer."""
+    return STOCK_SIZES[key] + np.flatnonzero([channel.block == block for channel in ADDED[key]])
+
+
+def mirror_image(channels: tuple[Channel, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """For each channel, which one it reads in a mirror, and with what sign."""
+    other = dict(zip(SIDES, SIDES[::-1], strict=True))
+    partners = [Channel(channel.block, other.get(channel.side or ""), channel.quantity) for channel in channels]
+    signs = [channel.quantity.mirror_sign for channel in channels]
+    return np.array([channels.index(partner) for partner in partners]), np.array(signs)
+
+
+def actor_channel_names() -> list[str]:
+    stock = {"linear_velocity": 3, "gyro": 3, "gravity": 3, "command": 3}
+    stock |= {"joint_offset": 29, "joint_velocity": 29, "last_action": 29, "phase_cos": 2, "phase_sin": 2}
+    names = [f"{name}/{index}" for name, size in stock.items() for index in range(size)]
+    return names + [channel.name for channel in SENSED]

@@ -1,0 +1,1 @@
+"""The ground: what lies where, and how it pushes back."""

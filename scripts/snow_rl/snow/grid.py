@@ -1,0 +1,41 @@
+"""A window of ground cells that follows the robot in constant memory."""
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+
+CELL = 0.05
+LAP_BITS = 6
+
+
+class Grid(struct.PyTreeNode):
+    """Cells wrap around, and each is tagged with the place and episode that it describes.
+
+    A cell with another tag reads as the default, so neither moving nor forgetting touches the buffer.
+    """
+
+    values: jax.Array
+    tags: jax.Array
+    episode: jax.Array
+    side: int = struct.field(pytree_node=False)
+
+    @classmethod
+    def empty(cls, side: int, channels: int) -> "Grid":
+        return cls(jnp.zeros((side * side, channels)), jnp.zeros(side * side, jnp.int32), jnp.int32(1), side)
+
+    def forget(self, wanted: jax.Array) -> "Grid":
+        return self.replace(episode=self.episode + wanted)
+
+    def read(self, xy: jax.Array, default: jax.typing.ArrayLike) -> jax.Array:
+        index, tag = self._locate(xy)
+        return jnp.where((self.tags[index] == tag)[..., None], self.values[index], default)
+
+    def write(self, xy: jax.Array, values: jax.Array) -> "Grid":
+        index, tag = self._locate(xy)
+        return self.replace(values=self.values.at[index].set(values), tags=self.tags.at[index].set(tag))
+
+    def _locate(self, xy: jax.Array) -> tuple[jax.Array, jax.Array]:
+        lap, cell = jnp.divmod(jnp.floor(xy / CELL).astype(jnp.int32), self.side)
+        lap &= 2**LAP_BITS - 1
+        tag = (self.episode << 2 * LAP_BITS) | (lap[..., 0] << LAP_BITS) | lap[..., 1]
+        return cell[..., 0] * self.side + cell[..., 1], tag

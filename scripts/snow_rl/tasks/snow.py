@@ -1,0 +1,141 @@
+"""The G1 joystick task on snow, with the sensed channels after the stock ones."""
+
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+
+from snow_rl.config.terrain import BENCHMARK, Terrain
+from snow_rl.config.training import Simulation
+from snow_rl.physics import Data
+from snow_rl.sensing import belief, crampon, estimator, layout, perception
+from snow_rl.snow import rig
+from snow_rl.snow.constants import BODY_WEIGHT
+from snow_rl.snow.contact import Feet, SnowContact, Springs, no_footprints
+from snow_rl.snow.grid import Grid
+from snow_rl.snow.terrain import Ground
+from snow_rl.tasks.flat import STOCK, FlatG1, uniform
+from snow_rl.tasks.interface import State
+from snow_rl.tasks.mirror import Mirror, Reflection
+from snow_rl.tasks.playground import g1_spec
+
+LEGS = [rig.Leg(f"{side}_foot", f"{side}_knee_link") for side in layout.SIDES]
+EVEN_MIX = tuple((terrain, 1.0) for terrain in BENCHMARK.values())
+TRAINING_DEPTHS = 0.5, 1.2  # times a terrain's own, at full difficulty
+HELD_OUT = np.uint32(2**31)  # set in evaluation's terrain seeds, and never in training's
+STUCK_HEIGHT = 0.15  # of the pelvis above the surface: the hips are in the snow
+STANDING_LOAD = 0.1 * BODY_WEIGHT
+
+
+class Memory(struct.PyTreeNode):
+    footprints: Grid
+    belief_map: Grid
+
+
+class Snowing(struct.PyTreeNode):
+    """What an episode on snow carries in info["snow"]."""
+
+    key: jax.Array
+    ground: Ground
+    floor_friction: jax.Array
+    springs: Springs
+    feet: Feet
+    touch: estimator.Touch
+
+
+class SnowG1(FlatG1):
+    def __init__(
+        self,
+        terrains: Sequence[tuple[Terrain, float]] = EVEN_MIX,
+        backend: str = "native",
+        settings: Simulation = STOCK,
+        command: Sequence[float] | None = None,
+        blanked: Sequence[str] = (),
+    ) -> None:
+        """`reset` draws one of `terrains` by its weight. The actor reads zeros in the `blanked` blocks."""
+        spec = g1_spec()
+        super().__init__(backend, settings, command, spec, rig.fit_for_snow(spec, LEGS))
+        self.contact = SnowContact(self.physics, LEGS)
+        self._grounds = jax.tree.map(lambda *each: np.stack(each), *(Ground.of(terrain) for terrain, _ in terrains))
+        self._weights = np.array([weight for _, weight in terrains], np.float32)
+        self._visible = np.array([channel.block not in blanked for channel in layout.SENSED])
+        self.observation_size = dict(layout.SNOW_SIZES)
+        assert self.mirror
+        reflections = {
+            key: Reflection.joined([stock, Reflection(*layout.mirror_image(layout.ADDED[key]))])
+            for key, stock in self.mirror.observations.items()
+        }
+        self.mirror = Mirror(reflections, self.mirror.action)
+
+    def reset(self, key: jax.Array, difficulty: jax.Array | float = 1.0) -> State:
+        return self.reset_on(key, self.draw_ground(jax.random.fold_in(key, 2**20), difficulty))
+
+    def draw_ground(self, key: jax.Array, difficulty: jax.Array | float) -> Ground:
+        kind_key, seed_key, depth_key = jax.random.split(key, 3)
+        kind = jax.random.choice(kind_key, len(self._weights), p=self._weights / self._weights.sum())
+        ground = jax.tree.map(lambda each: jnp.asarray(each)[kind], self._grounds)
+        return ground.replace(
+            seed=jax.random.bits(seed_key) & ~HELD_OUT,
+            depth=ground.depth * difficulty * uniform(depth_key, *TRAINING_DEPTHS),
+            ice_share=ground.ice_share * difficulty,
+            hazard_share=ground.hazard_share * difficulty,
+        )
+
+    def reset_on(self, key: jax.Array, ground: Ground) -> State:
+        data, info = self.draw_start(key)
+        floor_friction = self.contact.floor_friction(data)
+        data, springs, feet = self.contact.start(data, ground)
+        sensor_key, reading_key = jax.random.split(jax.random.fold_in(key, 2**20 + 1))
+        touch = estimator.Touch.first(crampon.measure(reading_key, feet, ground))
+        snow = Snowing(sensor_key, ground, floor_friction, springs, feet, touch)
+        state = self.first_state(self._above_ground(data, feet), info, self.stock.feet_on_floor(data))
+        return self._with_snow(state, data, snow, Memory(no_footprints(), belief.blank_map()))
+
+    def step(self, state: State, action: jax.Array) -> State:
+        data, info = self.actuate(state, action)
+        snow, memory = info.pop("snow"), state.memory
+        data, springs, footprints, feet = self.contact.step(
+            data, snow.springs, memory.footprints, snow.ground, snow.floor_friction, self.stock.n_substeps
+        )
+        key, reading_key = jax.random.split(snow.key)
+        reading = crampon.measure(reading_key, feet, snow.ground)
+        touch, belief_map = perception.perceive(snow.touch, memory.belief_map, reading)
+
+        contact = self.stock.feet_on_floor(data) | (feet.spike_force.sum(axis=1) > STANDING_LOAD)
+        done = self.stock.has_fallen(data) | (data.qpos[2] < feet.under.depth.mean() + STUCK_HEIGHT)
+        slip = (jnp.linalg.norm(feet.sole.velocity[:, :2], axis=1) * contact).sum()
+        state = self.score(self._above_ground(data, feet), info, action, contact, done, feet_slip=slip)
+        snow = snow.replace(key=key, springs=springs, feet=feet, touch=touch)
+        return self._with_snow(state, data, snow, Memory(footprints, belief_map))
+
+    def forget(self, memory: Memory, wanted: jax.Array) -> Memory:
+        return Memory(memory.footprints.forget(wanted), memory.belief_map.forget(wanted))
+
+    def _above_ground(self, data: Data, feet: Feet) -> Data:
+        """The stock terms read world heights. Give them heights above the level that each foot would stand at."""
+        level = feet.under.depth - feet.under.standing_sinkage
+        return data.replace(
+            qpos=data.qpos.at[2].add(-level.mean()), site_xpos=data.site_xpos.at[self.stock.foot_sites, 2].add(-level)
+        )
+
+    def _with_snow(self, state: State, data: Data, snow: Snowing, memory: Memory) -> State:
+        forward, command = heading(data), state.info["command"]
+        travel_velocity = command[0] * forward + command[1] * jnp.array([-forward[1], forward[0]])
+        blocks = perception.describe(snow.touch, memory.belief_map, travel_velocity)
+        sensed = perception.pack(blocks, layout.SENSED)
+        truth = {"truth": {"depth": snow.feet.under.depth, "bearing": snow.feet.under.bearing}}
+        added = {
+            layout.ACTOR_KEY: jnp.where(self._visible, sensed, 0.0),
+            layout.CRITIC_KEY: jnp.concatenate([sensed, perception.pack(truth, layout.TRUTH)]),
+        }
+        obs = {key: jnp.concatenate([stock, added[key]]) for key, stock in state.obs.items()}
+        return state.replace(data=data, obs=obs, info=state.info | {"snow": snow}, memory=memory)
+
+
+def heading(data: Data) -> jax.Array:
+    """The horizontal unit vector that the pelvis faces."""
+    w, x, y, z = data.qpos[3:7]
+    forward = jnp.array([1 - 2 * (y * y + z * z), 2 * (x * y + w * z)])
+    return forward / (jnp.linalg.norm(forward) + 1e-9)

@@ -1,0 +1,1 @@
+"""How the Snakefile names, finds and runs jobs. Imports no JAX."""

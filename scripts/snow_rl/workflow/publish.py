@@ -1,0 +1,45 @@
+"""The readable paths under results/<experiment>/, which are copies of finished jobs."""
+
+import json
+import os
+import time
+from pathlib import Path
+
+from snow_rl.files import json_digest
+from snow_rl.workflow.plan import BASELINE, Job, Plan
+
+JOB_RECORD = "job.json"
+MARKERS = Path(".snakemake/snow_rl/published")
+SINGLE = {"expanded": "expand", "verification": "verify", "tables": "tables", "figures": "figures"}
+PER_RUN = {"finetuned": "finetune", "onnx": "export"}
+SEED = r"seed(?:0|[1-9]\d{0,8}|[12]\d{9})"
+PATTERN = "|".join([BASELINE, *SINGLE, f"trained/{SEED}", *(rf"{name}/\w+/{SEED}" for name in PER_RUN)])
+
+
+def wanted(plan: Plan) -> list[str]:
+    if plan.config.task != "g1":
+        artifacts = [f"trained/seed{seed}" for seed in plan.config.seeds] + ["tables", "figures"]
+    else:
+        artifacts = [BASELINE, *SINGLE, *(f"{name}/{arm}/seed{seed}" for name in PER_RUN for arm, seed in plan.runs)]
+    return [f"results/{plan.config.experiment}/{artifact}" for artifact in artifacts]
+
+
+def job_behind(plan: Plan, artifact: str) -> Job:
+    name, *arguments = artifact.replace("/seed", "/").split("/")
+    if name == BASELINE:
+        return plan.policy(BASELINE)
+    return plan.job((SINGLE | PER_RUN | {"trained": "train_baseline"})[name], *arguments)
+
+
+def freshness_marker(published: Path, job: Job) -> str:
+    """A file that is newer than `published` exactly when that is a copy of some other job.
+
+    Snakemake then sees a stale copy by modification time alone, even with its own records gone.
+    """
+    record, marker = published / JOB_RECORD, MARKERS / json_digest(str(published))
+    is_current = record.is_file() and json.loads(record.read_bytes())["folder"] == job.folder
+    MARKERS.mkdir(parents=True, exist_ok=True)
+    marker.write_text(str(time.time_ns()))
+    if is_current:
+        os.utime(marker, (0, 0))
+    return str(marker)

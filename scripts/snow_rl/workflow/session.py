@@ -1,0 +1,34 @@
+"""What the Snakefile does before it builds its graph."""
+
+import importlib.util
+import os
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from snow_rl.config.load import load_config
+from snow_rl.config.schema import Config
+from snow_rl.errors import SnowError
+from snow_rl.workflow.plan import BASELINE, Plan
+
+CONFIG_VARIABLE = "SNOW_RL_CONFIG"
+
+
+def start(config_files: Sequence[str | Path], overrides: Mapping[str, Any]) -> Plan:
+    """Check the config, or exit with the cause. Jobs inherit it through the environment."""
+    try:
+        plan = Plan(load_config(config_files, overrides))
+        plan.policy(BASELINE)
+    except SnowError as error:
+        sys.exit(f"error: {error}")
+    os.environ.update({CONFIG_VARIABLE: plan.config.model_dump_json(), "SNOW_RL_PYTHON": sys.executable})
+    return plan
+
+
+def needs_gpu(config: Config) -> bool:
+    """What JAX will find, guessed without importing it."""
+    if config.backend == "native" or config.device != "auto":
+        return config.device == "gpu"
+    return bool(shutil.which("nvidia-smi") and importlib.util.find_spec("jax_plugins"))
