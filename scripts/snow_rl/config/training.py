@@ -15,6 +15,7 @@ REWARD_TERMS = (
     "torques", "action_rate", "energy", "dof_acc", "feet_clearance", "feet_air_time", "feet_slip",
     "feet_height", "feet_phase", "alive", "stand_still", "termination", "collision", "contact_force",
     "joint_deviation_knee", "joint_deviation_hip", "dof_pos_limits", "pose",
+    "knee_rhythm", "contact_rhythm", "upper_body_action", "velocity_match",
 )  # fmt: skip
 
 Steps = Annotated[Integer, Field(ge=0, le=10**12)]
@@ -42,6 +43,7 @@ class Simulation(Section):
     joint_friction: bool = True
     randomise_dynamics: bool = False
     pushes: bool = True
+    end_early: bool = False
     forward_share: Share = 0.0
     episode_length: Annotated[Integer, Field(ge=1, le=100_000)] = 1000
     rewards: Annotated[dict[str, Real], AfterValidator(_known_terms)] = Field(default_factory=dict)
@@ -103,11 +105,12 @@ class PPO(Section):
 
 
 class Curriculum(Section):
-    """Difficulty, from 0 to 1, rises while fewer than `fall_share` of episodes end in a fall."""
+    """Difficulty rises towards 1 while under `fall_share` of episodes end in a fall, and is 1 by `full_by`."""
 
     start: Share = 1.0
     rate: Share = 0.0
     fall_share: Share = 0.5
+    full_by: Annotated[Steps, Field(ge=1)] | None = None
 
 
 class Pretrain(Section):

@@ -39,7 +39,7 @@ class Benchmark:
 
         def run(keys: jax.Array, ground: Ground) -> dict[str, jax.Array]:
             states = jax.vmap(lambda key: held_out_start(task, key, ground))(keys)
-            return _scores(jax.tree.map(lambda steps: steps.sum(axis=0), play(task, policy, states, STEPS, _record)))
+            return episode_scores(play(task, policy, states, STEPS, record_gait))
 
         self._run = jax.jit(run)
 
@@ -49,7 +49,7 @@ class Benchmark:
         return pd.DataFrame(scores)[first + [name for name in scores if name not in first]].assign(episode=range(count))
 
 
-def _record(state: State) -> dict[str, jax.Array]:
+def record_gait(state: State) -> dict[str, jax.Array]:
     data, feet, forward = state.data, state.info["snow"].feet, heading(state.data)
     standing = feet.spike_force.sum(axis=1) > STANDING_LOAD
     return {
@@ -62,7 +62,8 @@ def _record(state: State) -> dict[str, jax.Array]:
     }
 
 
-def _scores(total: dict[str, jax.Array]) -> dict[str, jax.Array]:
+def episode_scores(steps: dict[str, jax.Array]) -> dict[str, jax.Array]:
+    total = jax.tree.map(lambda values: values.sum(axis=0), steps)
     distance = total["speed"] * CONTROL_PERIOD
     return {
         "progress": jnp.clip(distance / (SPEED * STEPS * CONTROL_PERIOD), 0, 1),

@@ -81,41 +81,38 @@ class Trainer:
         return dataclasses.replace(self.start, normaliser=normaliser, manifest=None, **jax.device_get(state.weights))
 
     def iterate(self, state: TrainingState) -> tuple[TrainingState, Metrics]:
-        settings = self.settings
         key, rollout_key, update_key = jax.random.split(state.key, 3)
-        actor = state.normaliser, state.weights["policy"]
+        actor, envs = (state.normaliser, state.weights["policy"]), self._split(state.envs)
         envs, steps = rollout.collect(
-            self.task, self.networks, actor, self._split(state.envs), state.difficulty, rollout_key, settings.unroll
+            self.task, self.networks, actor, envs, state.difficulty, rollout_key, self.settings.unroll
         )
+        state, metrics = self.learn(state, steps, update_key)
+        metrics |= rollout.summarise(steps.outcome) | {"difficulty": state.difficulty}
+        kernel = layers(state.weights["policy"])[0]["kernel"]
+        for name, rows in self.watched_inputs.items():
+            metrics[f"weight_rms/{name}"] = jnp.sqrt(jnp.square(kernel[rows]).mean())
+        difficulty = self._next_difficulty(state, metrics)
+        return state.replace(iteration=state.iteration + 1, key=key, envs=self._split(envs), difficulty=difficulty), metrics
+
+    def learn(self, state: TrainingState, steps: rollout.Rollout, key: jax.Array) -> tuple[TrainingState, Metrics]:
         # New statistics would move the actor too, so they wait for the critic as well.
-        actor_learns = state.iteration >= settings.warmup_iterations
+        actor_learns = state.iteration >= self.settings.warmup_iterations
         normaliser = jax.lax.cond(actor_learns, self._observe, lambda old, _: old, state.normaliser, steps.obs)
         reward_scaler, samples = self._samples(state, normaliser, steps)
         rate = self._learning_rate(state)
         weights, optimiser, losses = self.learner.update(
-            state.weights, state.optimiser, normaliser, samples, update_key, rate, actor_learns
+            state.weights, state.optimiser, normaliser, samples, key, rate, actor_learns
         )
-
-        kl = losses["kl"][-1].mean()
-        steer = jnp.select([kl > settings.kl_target * KL_BAND, kl < settings.kl_target / KL_BAND], [-1, 1], 0)
-        metrics = rollout.summarise(steps.outcome) | jax.tree.map(jnp.mean, losses) | _diagnostics(samples)
-        metrics |= {"kl": kl, "learning_rate": rate, "difficulty": state.difficulty}
-        kernel = layers(weights["policy"])[0]["kernel"]
-        for name, rows in self.watched_inputs.items():
-            metrics[f"weight_rms/{name}"] = jnp.sqrt(jnp.square(kernel[rows]).mean())
-        slack = self.curriculum.fall_share * metrics["episodes"] - metrics["falls"]
-        state = TrainingState(
-            iteration=state.iteration + 1,
-            key=key,
+        kl, target = losses["kl"][-1].mean(), self.settings.kl_target
+        steer = jnp.select([kl > target * KL_BAND, kl < target / KL_BAND], [-1, 1], 0)
+        state = state.replace(
             weights=weights,
             optimiser=optimiser,
             steered_rate=jnp.where(actor_learns, rate * RATE_STEP**steer, state.steered_rate),
             normaliser=normaliser,
             reward_scaler=reward_scaler,
-            envs=self._split(envs),
-            difficulty=jnp.clip(state.difficulty + self.curriculum.rate * slack / settings.environments, 0, 1),
         )
-        return state, metrics
+        return state, jax.tree.map(jnp.mean, losses) | _diagnostics(samples) | {"kl": kl, "learning_rate": rate}
 
     def _split(self, envs: episodes.Environments) -> episodes.Environments:
         return jax.lax.with_sharding_constraint(envs, self.sharding) if self.sharding else envs
@@ -144,6 +141,13 @@ class Trainer:
             steps.obs, steps.raw_action, steps.log_prob, steps.mean, steps.std, values, advantages, mirrored
         )
         return scaler, jax.tree.map(lambda column: column.reshape(settings.batch, *column.shape[2:]), samples)
+
+    def _next_difficulty(self, state: TrainingState, metrics: Metrics) -> jax.Array:
+        curriculum, settings = self.curriculum, self.settings
+        slack = curriculum.fall_share * metrics["episodes"] - metrics["falls"]
+        elapsed = (state.iteration + 1) * (settings.batch / curriculum.full_by) if curriculum.full_by else 0.0
+        least = curriculum.start + (1 - curriculum.start) * elapsed if curriculum.full_by else 0.0
+        return jnp.minimum(jnp.maximum(state.difficulty + curriculum.rate * slack / settings.environments, least), 1)
 
     def _learning_rate(self, state: TrainingState) -> jax.Array:
         settings = self.settings

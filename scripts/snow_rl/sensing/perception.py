@@ -31,12 +31,16 @@ def footholds(touch: estimator.Touch, travel_velocity: jax.Array) -> jax.Array:
     return touch.position[:, None] + FOOTHOLD_TIMES[:, None] * travel_velocity
 
 
+def hazard(place: belief.Belief, bearing: belief.Bearing) -> jax.Array:
+    """The probability that a foothold gives way or is ice."""
+    return 1 - (1 - bearing.p_gives_way) * (1 - place.p_ice)
+
+
 def describe(touch: estimator.Touch, belief_map: Grid, travel_velocity: jax.Array) -> Blocks:
     foot = estimator.estimates(touch, belief.believe(belief_map, touch.position))
     ahead = belief.believe(belief_map, footholds(touch, travel_velocity))
     bearing = ahead.bearing(touch.log_modulus[:, None], jnp.sqrt(touch.log_modulus_variance)[:, None])
-    hazard = 1 - (1 - bearing.p_gives_way) * (1 - ahead.p_ice)
-    readouts = {"depth": ahead.depth, "bearing": bearing.mean, "sigma": bearing.std, "hazard": hazard}
+    readouts = {"depth": ahead.depth, "bearing": bearing.mean, "sigma": bearing.std, "hazard": hazard(ahead, bearing)}
     by_foothold = {
         f"{foothold}_{name}": values[:, index]
         for index, foothold in enumerate(layout.FOOTHOLDS)

@@ -20,6 +20,6 @@ def _task(context: Context, settings: Pretrain) -> Task:
         from snow_rl.tasks.halfcheetah import HalfCheetah
 
         return HalfCheetah(context.backend)
-    from snow_rl.tasks.flat import FlatG1
+    from snow_rl.tasks.flat import HarnessedG1
 
-    return FlatG1(context.backend, settings.simulation)
+    return HarnessedG1(context.backend, settings.simulation)

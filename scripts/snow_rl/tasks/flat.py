@@ -10,13 +10,13 @@ import numpy as np
 
 from snow_rl.config.training import Simulation
 from snow_rl.physics import Data, make_data, make_physics
+from snow_rl.tasks import coaching
 from snow_rl.tasks.interface import State, Task
 from snow_rl.tasks.mirror import g1_mirror
 from snow_rl.tasks.playground import Joystick
 
 STOCK = Simulation()
 COMMAND_STEPS = 500
-LEG_JOINTS = 12
 MAX_JOINT_SPEED = 200.0  # rad/s; only an unstable integration gets past it
 
 
@@ -38,11 +38,12 @@ class FlatG1(Task):
         self.stock = Joystick(settings, spec)
         model = self.stock.mj_model
         self.physics = make_physics(backend, model, [model.body(name).id for name in loaded_bodies])
-        self.scales = {term: scale for term, scale in self.stock.config.reward_config.scales.items() if scale}
+        scales = self.stock.config.reward_config.scales.to_dict() | settings.rewards
+        self.scales = {term: scale for term, scale in sorted(scales.items()) if scale}
         self.mirror = g1_mirror([model.actuator(index).name for index in range(model.nu)])
         self.observation_size = {key: len(part.source) for key, part in self.mirror.observations.items()}
         self.action_size, self.episode_length = model.nu, settings.episode_length
-        self.exploration = np.where(np.arange(model.nu) < LEG_JOINTS, 1.0, 0.5)
+        self.exploration = coaching.EXPLORATION
 
     def reset(self, key: jax.Array, difficulty: jax.Array | float = 1.0) -> State:
         data, info = self.draw_start(key)
@@ -112,7 +113,10 @@ class FlatG1(Task):
             "swing_peak": jnp.maximum(info["swing_peak"], data.site_xpos[self.stock.foot_sites, 2]),
         }
         obs = self.stock.observe(data, info, contact)
+        if self.settings.end_early:
+            done |= coaching.is_past_saving(self.stock, data)
         terms = self.stock.reward_terms(data, action, info, done, landed, contact) | replaced_terms
+        terms |= coaching.reward_terms(self.stock, data, info, action, contact)
         metrics = {f"reward/{term}": jnp.float32(scale) * terms[term] for term, scale in self.scales.items()}
         stable = jnp.abs(data.qvel).max() < MAX_JOINT_SPEED
         reward = jnp.where(stable, sum(metrics.values()) * self.stock.dt, jnp.nan)
@@ -141,3 +145,18 @@ class FlatG1(Task):
         chance, speed = jax.random.uniform(jax.random.fold_in(key, 2**20), (2,))
         forward = (0.3 * command).at[0].set(0.4 + 0.6 * speed)
         return jnp.where(chance < self.settings.forward_share, forward, command)
+
+
+class HarnessedG1(FlatG1):
+    """The flat task in a harness that slackens as difficulty rises, and is gone at 1."""
+
+    def __init__(self, backend: str, settings: Simulation) -> None:
+        super().__init__(backend, settings, loaded_bodies=["pelvis"])
+
+    def reset(self, key: jax.Array, difficulty: jax.Array | float = 1.0) -> State:
+        state = super().reset(key)
+        return state.replace(info=state.info | {"harness": jnp.float32(1 - difficulty)})
+
+    def actuate(self, state: State, action: jax.Array) -> tuple[Data, dict[str, Any]]:
+        data, info = super().actuate(state, action)
+        return data.replace(wrench=info["harness"] * coaching.harness(self.stock, data)[None]), info

@@ -32,7 +32,6 @@ class Joystick(joystick.Joystick):
         config = joystick.default_config()
         config.impl, config.sim_dt = "jax", settings.timestep
         config.push_config.enable = settings.pushes
-        config.reward_config.scales.update(settings.rewards)
         # The parent's constructor loads the meshes, so do its work here.
         mjx_env.MjxEnv.__init__(self, config)
         model = (spec or g1_spec()).compile()

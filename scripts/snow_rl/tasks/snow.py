@@ -121,9 +121,7 @@ class SnowG1(FlatG1):
         )
 
     def _with_snow(self, state: State, data: Data, snow: Snowing, memory: Memory) -> State:
-        forward, command = heading(data), state.info["command"]
-        travel_velocity = command[0] * forward + command[1] * jnp.array([-forward[1], forward[0]])
-        blocks = perception.describe(snow.touch, memory.belief_map, travel_velocity)
+        blocks = perception.describe(snow.touch, memory.belief_map, commanded_velocity(data, state.info["command"]))
         sensed = perception.pack(blocks, layout.SENSED)
         truth = {"truth": {"depth": snow.feet.under.depth, "bearing": snow.feet.under.bearing}}
         added = {
@@ -139,3 +137,8 @@ def heading(data: Data) -> jax.Array:
     w, x, y, z = data.qpos[3:7]
     forward = jnp.array([1 - 2 * (y * y + z * z), 2 * (x * y + w * z)])
     return forward / (jnp.linalg.norm(forward) + 1e-9)
+
+
+def commanded_velocity(data: Data, command: jax.Array) -> jax.Array:
+    forward = heading(data)
+    return command[0] * forward + command[1] * jnp.array([-forward[1], forward[0]])

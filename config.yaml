@@ -1,0 +1,123 @@
+# The defaults. A file given with --configfile overrides them key by key; docs/configuration.md has the limits.
+
+experiment: default # results go to results/<experiment>/
+task: g1 # or halfcheetah, which only pretrains, once for each of `seeds`
+smoke: false # stamps every figure as smoke output
+baseline: null # a checkpoint or ONNX file to start from, `reference`, or null to train one
+backend: auto # native (MuJoCo on the CPU's cores), mjx, or auto: mjx on an accelerator
+device: auto # cpu, gpu or auto
+
+arms: [full, blind] # also no_map, no_reserve and scratch
+seeds: [0] # of fine-tuning
+
+terrains: # your own, beside the benchmark's seven; see docs/snow.md
+  varied: {depth: 0.25, density_variation: 0.3, strength_variation: 0.5}
+
+pretrain:
+  seed: 0
+  network:
+    hidden: [512, 256, 128]
+    activation: silu # or tanh, elu, relu
+    head: tanh_normal # or normal
+    initialiser: lecun_uniform # or orthogonal, with gain √2
+    output_gain: 0.01 # scales the actor's last layer
+    initial_std: 0.5 # learned but independent of the state; null makes it an output of the network
+  simulation: # training only: every score comes from the stock settings
+    timestep: 0.004 # stock: 0.002
+    solver: cg # stock: newton
+    solver_iterations: 5 # stock: 3
+    joint_friction: false
+    randomise_dynamics: false # Playground's randomisation of friction, masses and joint offsets
+    pushes: true
+    end_early: true # ends an episode once a fall is certain
+    forward_share: 0.2 # of commands that are mainly forward, at 0.4 to 1 m/s
+    episode_length: 1000
+    rewards: # scales that replace Playground's, and those of the four coaching terms
+      alive: 1
+      tracking_lin_vel: 3
+      tracking_ang_vel: 1.5
+      feet_phase: 2
+      termination: -50
+      knee_rhythm: 2
+      contact_rhythm: 1
+      upper_body_action: -0.2
+      velocity_match: 0
+  curriculum: # below difficulty 1, a harness steadies the robot
+    start: 0
+    rate: 0 # how fast difficulty follows the share of falls
+    fall_share: 0.5 # the share at which it stays put
+    full_by: 1_500_000 # the step by which it is 1 regardless, or null
+  ppo:
+    steps: 8_000_000
+    environments: 256
+    unroll: 16 # steps of each environment in a rollout
+    minibatch: 512
+    epochs: 2
+    discount: 0.97
+    gae_lambda: 0.8
+    clip: 0.2
+    value_clip: null
+    value_coefficient: 0.5 # on the mean squared error
+    entropy_coefficient: 0.002
+    max_gradient_norm: 1.0
+    learning_rate: 1e-3
+    schedule: kl # constant, linear (to zero), or kl: steered to kl_target, and capped by the linear one
+    kl_target: 0.07
+    adam_epsilon: 1e-8
+    normalise_rewards: false
+    mirror: true # also learn from left-right reflections
+    critic_warmup_steps: 0 # of `steps`, during which only the critic learns
+
+finetune:
+  terrains: {flat: 1, shallow: 1, deep: 2, powder: 2, ice: 1, crust: 1, hazard: 1, varied: 1} # weights; 0 drops one
+  simulation:
+    timestep: 0.004
+    solver: cg
+    solver_iterations: 5
+    joint_friction: false
+    randomise_dynamics: false
+    pushes: false
+    end_early: true
+    forward_share: 0.7
+    episode_length: 500
+    rewards:
+      alive: 1
+      tracking_lin_vel: 3
+      tracking_ang_vel: 1.5
+      feet_phase: 1
+      termination: -50
+      knee_rhythm: 0.5
+      contact_rhythm: 0.5
+      upper_body_action: -0.2
+      velocity_match: 1
+  curriculum: # difficulty scales snow depth and the area of ice and hazards
+    start: 0.4
+    rate: 0.3
+    fall_share: 0.5
+    full_by: 1_500_000
+  ppo:
+    steps: 5_000_000
+    environments: 256
+    unroll: 16
+    minibatch: 512
+    epochs: 2
+    discount: 0.97
+    gae_lambda: 0.8
+    clip: 0.2
+    value_clip: null
+    value_coefficient: 0.5
+    entropy_coefficient: 0.002
+    max_gradient_norm: 1.0
+    learning_rate: 1e-3
+    schedule: kl
+    kl_target: 0.07
+    adam_epsilon: 1e-8
+    normalise_rewards: false
+    mirror: true
+    critic_warmup_steps: 100_000
+
+evaluation:
+  terrains: [flat, shallow, deep, powder, ice, crust, hazard]
+  episodes: 128 # for each policy and terrain
+  seed: 0
+  cross_checks: false # also score one policy on the other back end and at half the timestep

@@ -1,0 +1,69 @@
+rule evaluate:
+    """Score one policy on one terrain."""
+    input:
+        inputs_of("evaluate"),
+    output:
+        directory(folder("evaluate")),
+    log:
+        log_file("evaluate"),
+    benchmark:
+        timing("evaluate")
+    conda:
+        ENVIRONMENT
+    threads: share_of_cores((len(plan.runs) + 1) * len(plan.config.evaluation.terrains))
+    resources:
+        gpu=GPUS,
+    shell:
+        RUN_JOB
+
+
+rule evaluate_stock:
+    """Score the baseline on Playground's unmodified task."""
+    input:
+        inputs_of("evaluate_stock"),
+    output:
+        directory(folder("evaluate_stock")),
+    log:
+        log_file("evaluate_stock"),
+    benchmark:
+        timing("evaluate_stock")
+    conda:
+        ENVIRONMENT
+    resources:
+        gpu=GPUS,
+    shell:
+        RUN_JOB
+
+
+rule validate_mechanics:
+    """Press and drag a plate through the simulator, beside the published laws."""
+    output:
+        directory(folder("validate_mechanics")),
+    log:
+        log_file("validate_mechanics"),
+    benchmark:
+        timing("validate_mechanics")
+    conda:
+        ENVIRONMENT
+    resources:
+        gpu=GPUS,
+    shell:
+        RUN_JOB
+
+
+rule validate_walking:
+    """Measure the sensors against the truth, and effort against depth."""
+    input:
+        inputs_of("validate_walking"),
+    output:
+        directory(folder("validate_walking")),
+    log:
+        log_file("validate_walking"),
+    benchmark:
+        timing("validate_walking")
+    conda:
+        ENVIRONMENT
+    resources:
+        gpu=GPUS,
+    shell:
+        RUN_JOB

@@ -1,0 +1,30 @@
+rule tables:
+    """Gather episodes and learning curves, and summarise them."""
+    input:
+        inputs_of("tables"),
+    output:
+        directory(folder("tables")),
+    log:
+        log_file("tables"),
+    benchmark:
+        timing("tables")
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_JOB
+
+
+rule figures:
+    """Draw the tables."""
+    input:
+        inputs_of("figures"),
+    output:
+        report(directory(folder("figures")), patterns=["{name}.png"], category="Figures"),
+    log:
+        log_file("figures"),
+    benchmark:
+        timing("figures")
+    conda:
+        ENVIRONMENT
+    shell:
+        RUN_JOB

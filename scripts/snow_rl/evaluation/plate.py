@@ -1,0 +1,114 @@
+"""A bevameter: a sole-sized plate, pressed and dragged through the simulator and read at its actuators."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import mujoco
+import numpy as np
+import pandas as pd
+
+from snow_rl.config.terrain import SNOWS, Snow, Terrain
+from snow_rl.config.training import CONTROL_PERIOD
+from snow_rl.physics import make_data, make_physics
+from snow_rl.snow import constants as c
+from snow_rl.snow import rig
+from snow_rl.snow.contact import FOOT_HEIGHT, SnowContact, no_footprints
+from snow_rl.snow.terrain import Ground
+
+STEPS = 600
+PEAK_LOAD = 400.0
+DRAG_SPEED = 0.05
+DAMPING = 20.0
+SHEAR_LOADS = (100.0, 200.0, 300.0, 400.0)
+LAYERS = {
+    "bottomless": {"depth": 1.0, "density": 100},
+    "finite": {"depth": 0.198, "density": 200},
+    "thin": {"depth": 0.01, "density": 200},
+}
+XML = f"""
+<mujoco>
+  <option gravity="0 0 0"/>
+  <default><geom contype="0" conaffinity="0"/><joint type="slide" damping="{DAMPING}"/></default>
+  <worldbody>
+    <geom name="floor" type="plane" size="0 0 0.01"/>
+    <body name="plate">
+      <joint name="x" axis="1 0 0"/><joint name="y" axis="0 1 0"/><joint name="z" axis="0 0 1"/>
+      <geom name="sole" type="box" pos="0 0 0.008" size="{c.SOLE_LENGTH / 2} {c.SOLE_WIDTH / 2} 0.008" mass="2"/>
+    </body>
+  </worldbody>
+  <contact><pair geom1="sole" geom2="floor" condim="3"/></contact>
+  <actuator><position joint="x" kp="2e4" kv="100"/><motor joint="z" gear="-1"/></actuator>
+</mujoco>
+"""
+
+
+def level_layer(snow: Snow, layer: str, **changes: Any) -> Terrain:
+    return Terrain(**{"snow": snow, "depth_variation": 0, **LAYERS[layer], **changes})
+
+
+def bevameter(backend: str = "native", timestep: float = 0.002) -> Callable[..., pd.DataFrame]:
+    """Returns `run(terrain, load, travel)`: one downward force and one forward position a control step."""
+    spec, legs = mujoco.MjSpec.from_string(XML), [rig.Leg("sole")]
+    spec.option.timestep = timestep
+    bodies = rig.fit_for_snow(spec, legs)
+    model = spec.compile()
+    physics = make_physics(backend, model, [model.body(name).id for name in bodies])
+    contact = SnowContact(physics, legs)
+
+    @jax.jit
+    def simulate(ground: Ground, controls: jax.Array) -> dict[str, jax.Array]:
+        data = make_data(physics, jnp.zeros(3).at[2].set(ground.column(jnp.zeros(2)).standing_sinkage), jnp.zeros(3))
+        friction, substeps = contact.floor_friction(data), round(CONTROL_PERIOD / timestep)
+        data, springs, _ = contact.start(data, ground)
+
+        def step(carry: Any, control: jax.Array) -> tuple[Any, dict[str, jax.Array]]:
+            *carry, _ = contact.step(carry[0].replace(ctrl=control), *carry[1:], ground, friction, substeps)
+            data = carry[0]
+            force = data.actuator_force + DAMPING * jnp.array([-data.qvel[0], data.qvel[2]])
+            return carry, {"x": data.qpos[0], "sinkage": ground.depth - data.qpos[2], "drag": force[0], "load": force[1]}
+
+        return jax.lax.scan(step, [data, springs, no_footprints()], controls)[1]
+
+    def run(terrain: Terrain, load: np.ndarray, travel: np.ndarray | float = 0.0) -> pd.DataFrame:
+        controls = np.stack(np.broadcast_arrays(travel, load), axis=1).astype(np.float32)
+        return pd.DataFrame(jax.device_get(simulate(Ground.of(terrain), controls)))
+
+    return run
+
+
+def pressing(run: Callable[..., pd.DataFrame]) -> pd.DataFrame:
+    """A load cycle on each published snow, beside Bekker's curve and the compaction limit."""
+    loading = STEPS * 3 // 4
+    load = PEAK_LOAD * np.concatenate([np.linspace(0, 1, loading) ** 2, np.linspace(1, 0, STEPS - loading)])
+    tables = []
+    for name, snow in SNOWS.items():
+        for layer in ("bottomless", "finite"):
+            terrain = level_layer(snow, layer)
+            curve = run(terrain, load)[["sinkage", "load"]]
+            pressure = 1e3 * (snow.kc / c.SOLE_WIDTH + snow.kphi) * curve["sinkage"].clip(lower=0) ** snow.n
+            limit = terrain.depth * (1 - terrain.density / c.COMPACTED_DENSITY)
+            curve = curve.assign(bekker=c.SOLE_AREA * pressure, limit=limit, loading=np.arange(STEPS) < loading)
+            tables.append(curve.assign(snow=name, layer=layer)[::5])
+    return pd.concat(tables, ignore_index=True)
+
+
+def shearing(run: Callable[..., pd.DataFrame]) -> pd.DataFrame:
+    """Steady drag under load, beside Mohr-Coulomb's shear plus Rankine's pressure on the plate's front."""
+    time = np.arange(STEPS) * CONTROL_PERIOD
+    ramp, travel = np.clip(time / 5, 0, 1) ** 2, DRAG_SPEED * np.clip(time - 6, 0, None)
+    rows = []
+    for name, snow in SNOWS.items():
+        angle, cohesion = np.radians(snow.friction_angle), 1e3 * snow.cohesion
+        passive = np.tan(np.pi / 4 + angle / 2) ** 2
+        for layer in ("thin", "bottomless"):
+            for load in SHEAR_LOADS:
+                terrain = level_layer(snow, layer)
+                steady = run(terrain, load * ramp, travel)[-100:].mean()
+                front = min(steady["sinkage"], FOOT_HEIGHT)
+                overburden = terrain.density * c.GRAVITY * (steady["sinkage"] - front / 2)
+                ploughing = c.SOLE_WIDTH * front * (2 * cohesion * np.sqrt(passive) + passive * overburden)
+                theory = cohesion * c.SOLE_AREA + load * np.tan(angle) + ploughing
+                rows.append({"snow": name, "layer": layer, "load": load, "drag": steady["drag"], "theory": theory})
+    return pd.DataFrame(rows)

@@ -1,0 +1,53 @@
+"""One look for every figure."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+Figures = Iterator[tuple[str, Figure]]
+
+PAGE_WIDTH = 7.16  # inches, across two journal columns
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#777777"
+PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY)
+POLICY_COLOURS = {"baseline": GREY, "full": BLUE, "blind": ORANGE, "no_map": GREEN, "no_reserve": PINK, "scratch": RED}
+STYLE: Any = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "legend.fontsize": 7,
+    "lines.linewidth": 1.1,
+    "pdf.fonttype": 42,
+}
+
+
+def panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Figure, Any]:
+    figure = Figure(figsize=(PAGE_WIDTH, height), layout="constrained")
+    return figure, np.ravel(figure.subplots(rows, columns, **options))
+
+
+def steps_axis(axes: Any) -> None:
+    axes.set_xlabel("Environment steps")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+
+
+def legend(axes: Any, **options: Any) -> None:
+    """Each label once, however many seeds share it."""
+    handles, labels = axes.get_legend_handles_labels()
+    entries = dict(zip(labels, handles, strict=True))
+    axes.legend(entries.values(), entries.keys(), **options)
+
+
+def save(figure: Figure, stem: Path, smoke: bool) -> None:
+    if smoke:
+        text = "SMOKE TEST: NOT A RESULT"
+        figure.text(0.5, 0.5, text, size=26, color=RED, alpha=0.5, rotation=12, ha="center", va="center")
+    figure.savefig(stem.with_suffix(".png"), dpi=170)
+    figure.set_layout_engine("none")  # laid out once is enough
+    figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})

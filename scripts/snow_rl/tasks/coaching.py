@@ -1,0 +1,47 @@
+"""Aids that make the G1 learn in fewer steps. Training may use them; no score ever does."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from snow_rl.physics import Data
+from snow_rl.tasks.playground import Joystick
+
+LEG_JOINTS = 12
+KNEES = np.array([3, 9])
+SWING_BEND = 0.6  # rad that a knee bends further in mid-swing
+HARNESS_TILT_STIFFNESS, HARNESS_TILT_DAMPING = 200.0, 3.0
+HARNESS_LIFT_STIFFNESS, HARNESS_MAX_LIFT, HARNESS_HEIGHT = 1000.0, 300.0, 0.76
+LOST_HEIGHT, LOST_TILT_COSINE = 0.45, 0.7
+# Steadier joints explore less: hip roll and yaw, and everything above the pelvis.
+EXPLORATION = np.array([1, 0.6, 0.6, 1, 1, 1] * 2 + [0.3] * 17)
+
+
+def harness(stock: Joystick, data: Data) -> jax.Array:
+    """The wrench of a gantry that holds the pelvis up and level, but lets it travel and turn."""
+    tilt = jnp.cross(stock.get_gravity(data, "pelvis"), jnp.array([0.0, 0.0, 1.0]))
+    rocking = stock.get_global_angvel(data, "pelvis").at[2].set(0.0)
+    lift = jnp.clip(HARNESS_LIFT_STIFFNESS * (HARNESS_HEIGHT - data.qpos[2]), 0, HARNESS_MAX_LIFT)
+    return jnp.hstack([0.0, 0.0, lift, HARNESS_TILT_STIFFNESS * tilt - HARNESS_TILT_DAMPING * rocking])
+
+
+def is_past_saving(stock: Joystick, data: Data) -> jax.Array:
+    """The stock task waits until the torso is horizontal, and those steps teach nothing."""
+    return (data.qpos[2] < LOST_HEIGHT) | (stock.get_gravity(data, "torso")[2] < LOST_TILT_COSINE)
+
+
+def reward_terms(
+    stock: Joystick, data: Data, info: dict[str, Any], action: jax.Array, contact: jax.Array
+) -> dict[str, jax.Array]:
+    """Terms that still have a slope far from good walking, where the stock ones are flat."""
+    swing = jnp.maximum(jnp.cos(info["phase"]) - 0.1, 0) / 0.9
+    bend = data.qpos[7:][KNEES] - SWING_BEND * swing
+    velocity = stock.get_local_linvel(data, "pelvis")[:2]
+    return {
+        "knee_rhythm": 0.5 - jnp.abs(bend[0] - bend[1]),
+        "contact_rhythm": (contact == (swing < 0.2)).sum() - 1.0,
+        "upper_body_action": jnp.square(action[LEG_JOINTS:]).sum(),
+        "velocity_match": 1 - jnp.linalg.norm(velocity - info["command"][:2]),
+    }
