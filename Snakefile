@@ -29,7 +29,7 @@ rule publish:
     output:
         directory("results/{experiment}/{artifact}"),
     log:
-        STORE + "/logs/publish/{experiment}/{artifact}.log",
+        "results/_store/logs/publish/{experiment}/{artifact}.log",
     wildcard_constraints:
         experiment=re.escape(plan.config.experiment),
         artifact=publish.PATTERN,

@@ -50,7 +50,7 @@ def _prepare(path: str, environments: int) -> Work:
     policy = g1_policy(reference)
 
     def repeated(function: Callable[[Any], Any], state: Any, steps: int = unroll) -> Work:
-        compiled, states = jax.jit(function, donate_argnums=0), [jax.tree.map(lambda leaf: leaf.copy(), state)]
+        compiled, states = (jax.jit(function, donate_argnums=0), [jax.tree.map(lambda leaf: leaf.copy(), state)])
 
         def work() -> int:
             states[0] = jax.block_until_ready(compiled(states[0]))
@@ -64,7 +64,9 @@ def _prepare(path: str, environments: int) -> Work:
         if path == "training":
             return repeated(lambda state: trainer.iterate(state)[0], state)
         actor = state.normaliser, state.weights["policy"]
-        steps = jax.jit(lambda: rollout.collect(trainer.task, trainer.networks, actor, state.envs, 1.0, key, unroll)[1])()
+        steps = jax.jit(
+            lambda: rollout.collect(trainer.task, trainer.networks, actor, state.envs, 1.0, key, unroll)[1]
+        )()
         return repeated(lambda both: (trainer.learn(*both, key)[0], both[1]), (state.replace(envs=None), steps))
 
     if path == "stock_mjx":

@@ -39,7 +39,11 @@ def code_digest(module: str, without: tuple[str, ...] = ()) -> str:
 def _source(module: str) -> Path | None:
     package, *parts = module.split(".")
     base = PACKAGE.joinpath(*parts)
-    return next(filter(Path.is_file, (base.with_suffix(".py"), base / "__init__.py")), None) if package == PACKAGE.name else None
+    return (
+        next(filter(Path.is_file, (base.with_suffix(".py"), base / "__init__.py")), None)
+        if package == PACKAGE.name
+        else None
+    )
 
 
 @functools.cache

@@ -9,11 +9,9 @@ import pandas as pd
 from snow_rl.checkpoint.model import Checkpoint
 from snow_rl.config.terrain import Terrain
 from snow_rl.config.training import CONTROL_PERIOD, Simulation
-from snow_rl.evaluation.play import episode_keys, g1_policy, in_chunks, play, require_g1
-from snow_rl.sensing.layout import STOCK_SIZES
+from snow_rl.evaluation.play import episode_keys, g1_policy, in_chunks, play
 from snow_rl.snow.constants import BODY_WEIGHT
 from snow_rl.snow.terrain import Ground
-from snow_rl.tasks.flat import FlatG1
 from snow_rl.tasks.interface import State
 from snow_rl.tasks.snow import HELD_OUT, STANDING_LOAD, SnowG1, heading
 
@@ -76,5 +74,3 @@ def episode_scores(steps: dict[str, jax.Array]) -> dict[str, jax.Array]:
         "slip": total["slip"] / total["standing"],
         "diverged": total["diverged"],
     }
-
-

@@ -1,4 +1,4 @@
-"""A bevameter: a sole-sized plate, pressed and dragged through the simulator and read at its actuators."""
+"""A bevameter: a sole-sized plate, pressed and dragged through the simulator and read at its motors."""
 
 from collections.abc import Callable
 from typing import Any
@@ -19,8 +19,8 @@ from snow_rl.snow.terrain import Ground
 
 STEPS = 600
 PEAK_LOAD = 400.0
-DRAG_SPEED = 0.05
-DAMPING = 20.0
+DRAG_SPEED = 0.2  # m/s; at a quarter of this, MuJoCo's soft contact creeps at up to 13% less drag
+DAMPING = np.array([2e4, 20.0])  # along x, where it makes the motor a speed servo, and along z
 SHEAR_LOADS = (100.0, 200.0, 300.0, 400.0)
 LAYERS = {
     "bottomless": {"depth": 1.0, "density": 100},
@@ -30,16 +30,18 @@ LAYERS = {
 XML = f"""
 <mujoco>
   <option gravity="0 0 0"/>
-  <default><geom contype="0" conaffinity="0"/><joint type="slide" damping="{DAMPING}"/></default>
+  <default><geom contype="0" conaffinity="0"/><joint type="slide"/></default>
   <worldbody>
     <geom name="floor" type="plane" size="0 0 0.01"/>
     <body name="plate">
-      <joint name="x" axis="1 0 0"/><joint name="y" axis="0 1 0"/><joint name="z" axis="0 0 1"/>
+      <joint name="x" axis="1 0 0" damping="{DAMPING[0]}"/>
+      <joint name="y" axis="0 1 0" damping="{DAMPING[0]}"/>
+      <joint name="z" axis="0 0 1" damping="{DAMPING[1]}"/>
       <geom name="sole" type="box" pos="0 0 0.008" size="{c.SOLE_LENGTH / 2} {c.SOLE_WIDTH / 2} 0.008" mass="2"/>
     </body>
   </worldbody>
   <contact><pair geom1="sole" geom2="floor" condim="3"/></contact>
-  <actuator><position joint="x" kp="2e4" kv="100"/><motor joint="z" gear="-1"/></actuator>
+  <actuator><motor joint="x" gear="{DAMPING[0]}"/><motor joint="z" gear="-1"/></actuator>
 </mujoco>
 """
 
@@ -49,7 +51,7 @@ def level_layer(snow: Snow, layer: str, **changes: Any) -> Terrain:
 
 
 def bevameter(backend: str = "native", timestep: float = 0.002) -> Callable[..., pd.DataFrame]:
-    """Returns `run(terrain, load, travel)`: one downward force and one forward position a control step."""
+    """Returns `run(terrain, load, speed)`: one downward force and one forward speed a control step."""
     spec, legs = mujoco.MjSpec.from_string(XML), [rig.Leg("sole")]
     spec.option.timestep = timestep
     bodies = rig.fit_for_snow(spec, legs)
@@ -64,15 +66,16 @@ def bevameter(backend: str = "native", timestep: float = 0.002) -> Callable[...,
         data, springs, _ = contact.start(data, ground)
 
         def step(carry: Any, control: jax.Array) -> tuple[Any, dict[str, jax.Array]]:
+            before = carry[0].qpos
             *carry, _ = contact.step(carry[0].replace(ctrl=control), *carry[1:], ground, friction, substeps)
-            data = carry[0]
-            force = data.actuator_force + DAMPING * jnp.array([-data.qvel[0], data.qvel[2]])
-            return carry, {"x": data.qpos[0], "sinkage": ground.depth - data.qpos[2], "drag": force[0], "load": force[1]}
+            velocity = (carry[0].qpos - before) / CONTROL_PERIOD
+            drag, load = DAMPING[0] * (control[0] - velocity[0]), control[1] + DAMPING[1] * velocity[2]
+            return carry, {"sinkage": ground.depth - carry[0].qpos[2], "drag": drag, "load": load}
 
         return jax.lax.scan(step, [data, springs, no_footprints()], controls)[1]
 
-    def run(terrain: Terrain, load: np.ndarray, travel: np.ndarray | float = 0.0) -> pd.DataFrame:
-        controls = np.stack(np.broadcast_arrays(travel, load), axis=1).astype(np.float32)
+    def run(terrain: Terrain, load: np.ndarray, speed: np.ndarray | float = 0.0) -> pd.DataFrame:
+        controls = np.stack(np.broadcast_arrays(speed, load), axis=1).astype(np.float32)
         return pd.DataFrame(jax.device_get(simulate(Ground.of(terrain), controls)))
 
     return run
@@ -97,7 +100,7 @@ def pressing(run: Callable[..., pd.DataFrame]) -> pd.DataFrame:
 def shearing(run: Callable[..., pd.DataFrame]) -> pd.DataFrame:
     """Steady drag under load, beside Mohr-Coulomb's shear plus Rankine's pressure on the plate's front."""
     time = np.arange(STEPS) * CONTROL_PERIOD
-    ramp, travel = np.clip(time / 5, 0, 1) ** 2, DRAG_SPEED * np.clip(time - 6, 0, None)
+    ramp, speed = np.clip(time / 5, 0, 1) ** 2, DRAG_SPEED * (time > 6)
     rows = []
     for name, snow in SNOWS.items():
         angle, cohesion = np.radians(snow.friction_angle), 1e3 * snow.cohesion
@@ -105,7 +108,7 @@ def shearing(run: Callable[..., pd.DataFrame]) -> pd.DataFrame:
         for layer in ("thin", "bottomless"):
             for load in SHEAR_LOADS:
                 terrain = level_layer(snow, layer)
-                steady = run(terrain, load * ramp, travel)[-100:].mean()
+                steady = run(terrain, load * ramp, speed)[-100:].mean()
                 front = min(steady["sinkage"], FOOT_HEIGHT)
                 overburden = terrain.density * c.GRAVITY * (steady["sinkage"] - front / 2)
                 ploughing = c.SOLE_WIDTH * front * (2 * cohesion * np.sqrt(passive) + passive * overburden)

@@ -78,7 +78,9 @@ def in_chunks(run: Callable[[np.ndarray], Any], keys: np.ndarray, size: int = 10
     return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(keys)], *results)
 
 
-def recorded_observations(task: Task, checkpoint: Checkpoint, episodes: int = 32, steps: int = 100) -> dict[str, np.ndarray]:
+def recorded_observations(
+    task: Task, checkpoint: Checkpoint, episodes: int = 32, steps: int = 100
+) -> dict[str, np.ndarray]:
     """What the policy really sees, as one (sample, channel) array a key."""
     policy = g1_policy(checkpoint)
     run = jax.jit(lambda keys: play(task, policy, jax.vmap(task.reset)(keys), steps, lambda state: state.obs))

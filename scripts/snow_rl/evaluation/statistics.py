@@ -28,7 +28,10 @@ def summarise(episodes: pd.DataFrame) -> pd.DataFrame:
         for score in ("progress", "upright"):
             low, high = interval(group.groupby(unit)[score].mean())
             row |= {score: group[score].mean(), f"{score}_low": low, f"{score}_high": high}
-        rows.append(row | group[["velocity_error", "cost_of_transport", "sinkage", "slip"]].median().add_prefix("median_").to_dict())
+        rows.append(
+            row
+            | group[["velocity_error", "cost_of_transport", "sinkage", "slip"]].median().add_prefix("median_").to_dict()
+        )
     return pd.DataFrame(rows)
 
 

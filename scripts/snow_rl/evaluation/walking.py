@@ -72,13 +72,20 @@ class Walks:
             beliefs, scores = self._walk(terrain)
             walked = round(scores["seconds"][0] / CONTROL_PERIOD)
             trace = pd.DataFrame({key: values[:walked, 0, 0, 2] for key, values in beliefs.items()})
-            traces.append(trace.drop(columns="in_use").assign(terrain=name, time=np.arange(walked) * CONTROL_PERIOD)[::2])
+            traces.append(
+                trace.drop(columns="in_use").assign(terrain=name, time=np.arange(walked) * CONTROL_PERIOD)[::2]
+            )
             for place, columns in (("underfoot", slice(0, 1)), ("ahead", slice(1, None))):
-                table = pd.DataFrame({key: values[MAPPED_AFTER:, ..., columns].ravel() for key, values in beliefs.items()})
+                table = pd.DataFrame(
+                    {key: values[MAPPED_AFTER:, ..., columns].ravel() for key, values in beliefs.items()}
+                )
                 samples.append(table[table["in_use"]].assign(terrain=name, place=place))
         both = pd.concat(samples)
         both = pd.concat([both, both.assign(terrain="all")])
-        rows = [{"terrain": t, "place": p, **_errors(group)} for (t, p), group in both.groupby(["terrain", "place"], sort=False)]
+        rows = [
+            {"terrain": t, "place": p, **_errors(group)}
+            for (t, p), group in both.groupby(["terrain", "place"], sort=False)
+        ]
         return pd.DataFrame(rows, columns=["terrain", "place", *_errors(both)]), pd.concat(traces)
 
     def by_depth(self) -> pd.DataFrame:

@@ -12,7 +12,15 @@ Figures = Iterator[tuple[str, Figure]]
 
 PAGE_WIDTH = 7.16  # inches, across two journal columns
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#777777"
+BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+    "#56B4E9",
+    "#D55E00",
+    "#777777",
+)
 PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY)
 POLICY_COLOURS = {"baseline": GREY, "full": BLUE, "blind": ORANGE, "no_map": GREEN, "no_reserve": PINK, "scratch": RED}
 STYLE: Any = {

@@ -27,7 +27,9 @@ BLOCK_COLOURS = {"stock": style.GREY, "estimator": style.BLUE, "map": style.GREE
 
 
 def learning_curves(curves: pd.DataFrame) -> style.Figures:
-    phase = curves["policy"].map(lambda name: {"baseline": "Flat ground", "halfcheetah": "HalfCheetah"}.get(name, "Snow"))
+    phase = curves["policy"].map(
+        lambda name: {"baseline": "Flat ground", "halfcheetah": "HalfCheetah"}.get(name, "Snow")
+    )
     figure, axes = style.panels(phase.nunique(), 2, 2.1 * phase.nunique())
     for (title, runs), pair in zip(curves.groupby(phase, sort=False), axes.reshape(-1, 2), strict=True):
         for panel, column in zip(pair, ("return", "episode_length"), strict=True):
@@ -58,7 +60,9 @@ def weight_growth(curves: pd.DataFrame) -> style.Figures:
 def diagnostics(curves: pd.DataFrame) -> style.Figures:
     """One page a policy, with a line a seed."""
     for policy, runs in curves.groupby("policy", sort=False):
-        terms = {name: name.replace("/", ":\n") for name in runs.dropna(axis=1, how="all") if name.startswith("reward/")}
+        terms = {
+            name: name.replace("/", ":\n") for name in runs.dropna(axis=1, how="all") if name.startswith("reward/")
+        }
         titles = DIAGNOSTICS | terms
         rows = -(-len(titles) // 5)
         figure, axes = style.panels(rows, 5, 1.2 * rows + 0.4)

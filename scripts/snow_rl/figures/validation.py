@@ -38,7 +38,9 @@ def beliefs(traces: pd.DataFrame) -> style.Figures:
         for panel, name, scale, label in ((depth, "depth", 1e3, "Depth (mm)"), (bearing, "bearing", 1, "Bearing (N)")):
             mean, margin = scale * trace[name], scale * NINETY_PERCENT * trace[f"{name}_std"]
             low = (mean - margin).clip(lower=0)
-            panel.fill_between(trace["time"], low, mean + margin, color=style.SKY, alpha=0.4, lw=0, label="90% interval")
+            panel.fill_between(
+                trace["time"], low, mean + margin, color=style.SKY, alpha=0.4, lw=0, label="90% interval"
+            )
             panel.plot(trace["time"], mean, color=style.BLUE, label="belief")
             panel.plot(trace["time"], scale * trace[f"true_{name}"], "k", lw=0.7, label="truth")
             panel.set_ylabel(label)

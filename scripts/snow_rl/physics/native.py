@@ -44,7 +44,7 @@ class NativePhysics:
         if (size, overridden) not in self._batches:
             batch = Batch(self.model, size, min(size, usable_cores()))
             fields = {name: batch.bind(name) for name in (*INPUTS, *OUTPUTS, "xfrc_applied")}
-            self._batches[size, overridden] = batch, fields | {name: batch.expand(name) for name in overridden}
+            self._batches[size, overridden] = (batch, fields | {name: batch.expand(name) for name in overridden})
         return self._batches[size, overridden]
 
     def _run(

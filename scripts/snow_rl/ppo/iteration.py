@@ -92,7 +92,9 @@ class Trainer:
         for name, rows in self.watched_inputs.items():
             metrics[f"weight_rms/{name}"] = jnp.sqrt(jnp.square(kernel[rows]).mean())
         difficulty = self._next_difficulty(state, metrics)
-        return state.replace(iteration=state.iteration + 1, key=key, envs=self._split(envs), difficulty=difficulty), metrics
+        return state.replace(
+            iteration=state.iteration + 1, key=key, envs=self._split(envs), difficulty=difficulty
+        ), metrics
 
     def learn(self, state: TrainingState, steps: rollout.Rollout, key: jax.Array) -> tuple[TrainingState, Metrics]:
         # New statistics would move the actor too, so they wait for the critic as well.

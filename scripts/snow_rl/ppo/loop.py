@@ -90,7 +90,9 @@ def _finish(trainer: Trainer, state: TrainingState, history: snapshot.History) -
     return trainer.checkpoint(state), pd.DataFrame(history).astype(counts)
 
 
-def _row(trainer: Trainer, metrics: dict[str, np.ndarray], history: snapshot.History, started: float) -> dict[str, float]:
+def _row(
+    trainer: Trainer, metrics: dict[str, np.ndarray], history: snapshot.History, started: float
+) -> dict[str, float]:
     seconds, batch = time.perf_counter() - started, trainer.settings.batch
     return {
         "steps": (len(history) + 1) * batch,  # a Python int, which cannot overflow

@@ -42,9 +42,7 @@ def collect(
         envs, outcome = episodes.advance(task, envs, distribution.postprocess(raw_action))
         return envs, (obs, raw_action, logits, outcome)
 
-    envs, (obs, raw_action, logits, outcome) = jax.lax.scan(
-        step, envs, (jax.random.split(reset_key, length), noises)
-    )
+    envs, (obs, raw_action, logits, outcome) = jax.lax.scan(step, envs, (jax.random.split(reset_key, length), noises))
     gaussian = distribution.create_dist(logits)
     log_prob = gaussian.log_prob(raw_action).sum(axis=-1)  # tanh's Jacobian cancels in every ratio
     return envs, Rollout(obs, raw_action, log_prob, gaussian.loc, gaussian.scale, outcome)

@@ -22,7 +22,7 @@ RADAR_STD = np.array([0.018, 0.025, 0.2 * c.BODY_WEIGHT, 0.45], np.float32)
 SETTLED_STD = np.array([0.007, 0.006, 0.05 * c.BODY_WEIGHT, 0.15], np.float32)
 ROUGHNESS = np.array([0.035, 0.035, 0.07, 0.0], np.float32)  # further std, as a share of the mean
 THINNEST_CRUST = 0.2 * c.BODY_WEIGHT
-NEIGHBOURS = np.array([[x, y] for x in (-1, 0, 1) for y in (-1, 0, 1)], np.float32)
+NEIGHBOURS = np.array([[1, 0], [-1, 0], [0, 1], [0, -1], [0, 0]], np.float32)
 DILUTION = 1 + 2 * np.square(NEIGHBOURS).sum(axis=1, keepdims=True)  # of evidence, in the cells around it
 
 

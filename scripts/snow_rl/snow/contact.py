@@ -13,10 +13,12 @@ from snow_rl.snow import rig, soft
 from snow_rl.snow.constants import SOLE_AREA, SOLE_LENGTH, SOLE_WIDTH
 from snow_rl.snow.grid import CELL, Grid
 from snow_rl.snow.terrain import BARE_BELOW, Column, Ground
+from snow_rl.snow.vectors import direction, length, total
 
 FOOT_HEIGHT = 0.055
 SHIN_WIDTH = 0.08
 UNDER_CRUST = 0.04  # a sole this far below a crust came in from the side, and has broken it
+SPIKES_BITE = 0.003  # this near to the firm layer; a sliding contact hops, so its force cannot tell
 FOOTPRINT_CELLS = 64
 # Points that cover a sole densely enough to mark every cell under it, and the spike nearest to each.
 STAMP = np.concatenate([rig.SPIKES, rig.SPIKES * [1.6, 1, 0], rig.SPIKES[:2] * [0, 1, 0]]).astype(np.float32)
@@ -104,7 +106,9 @@ class SnowContact:
         sole = self.soles.motion(data)
         holds = (around.under.crust > 0) & (firm_loads.mean(axis=0) <= around.under.crust)
         broke = (around.under.crust > 0) & ~holds
-        pressed = jnp.where(holds[:, None], 0.0, jnp.maximum(around.surface - springs.floor, broke[:, None] * 2 * BARE_BELOW))
+        pressed = jnp.where(
+            holds[:, None], 0.0, jnp.maximum(around.surface - springs.floor, broke[:, None] * 2 * BARE_BELOW)
+        )
         marks = jnp.concatenate([sole.points(STAMP), sole.position[:, None]], axis=1)[..., :2]
         pressed = jnp.concatenate([pressed[:, STAMP_SPIKE], pressed.mean(axis=1, keepdims=True)], axis=1)
         footprints = footprints.write(marks, jnp.maximum(footprints.read(marks, 0.0), pressed[..., None]))
@@ -122,9 +126,9 @@ class SnowContact:
     ) -> tuple[Data, Springs, Surroundings]:
         sole = self.soles.motion(data)
         centre, spikes = sole.position[:, :2], sole.points(rig.SPIKES)
-        heading = sole.velocity[:, :2] / soft.length(sole.velocity[:, :2])[:, None]
+        heading = direction(sole.velocity[:, :2])
         # Look past the sole's edge and the cells that it has just marked itself.
-        reach = (sole.offsets(rig.CORNERS)[..., :2] * heading[:, None]).sum(axis=-1).max(axis=1) + 1.5 * CELL
+        reach = total(sole.offsets(rig.CORNERS)[..., :2] * heading[:, None]).max(axis=1) + 1.5 * CELL
         places = jnp.stack([centre, centre + heading * reach[:, None]], axis=1)
         pressed = footprints.read(jnp.concatenate([places, spikes[..., :2]], axis=1), 0.0)[..., 0]
         columns = ground.column(places)
@@ -133,13 +137,13 @@ class SnowContact:
         under = under.replace(crust=under.crust * (sole.position[:, 2] > under.depth - UNDER_CRUST))
 
         slope = ground.relative_slope(centre)
-        surface = under.depth[:, None] * (1 + ((spikes[..., :2] - centre[:, None]) * slope[:, None]).sum(axis=-1))
+        surface = under.depth[:, None] * (1 + total((spikes[..., :2] - centre[:, None]) * slope[:, None]))
         # Neither the footprint's floor nor the firm layer may rise into a foot: that would make energy.
         floor = jnp.minimum(surface - pressed[:, 2:], jnp.maximum(springs.floor, spikes[..., 2]))
         position, normal = _firm_layer(sole, under, slope)
         corners = sole.points(rig.CORNERS)
-        before = jnp.minimum(_clearance(corners, data.mocap_pos, _normal(data.mocap_quat)), 0)
-        position -= normal * jnp.maximum(before - _clearance(corners, position, normal), 0)[:, None]
+        before = jnp.minimum(_clearances(corners, data.mocap_pos, _normal(data.mocap_quat)).min(axis=1), 0)
+        position -= normal * jnp.maximum(before - _clearances(corners, position, normal).min(axis=1), 0)[:, None]
 
         data = self._with_friction(data.replace(mocap_pos=position, mocap_quat=_tilt(normal)), under, floor_friction)
         # Bare ground has no wall, even for a foot that the solver lets dip into it.
@@ -161,12 +165,12 @@ class SnowContact:
 
         # Only the faces that lead plough, so a wall catches the toe.
         shift = spikes[..., :2] - springs.sole_anchor
-        local = (sole.rotation[:, None, :2] * (shift / soft.length(shift)[..., None])[..., None]).sum(axis=2)
+        local = total(sole.rotation[:, None, :2] * direction(shift)[..., None], axis=2)
         leading = jnp.maximum(local * rig.QUADRANTS, 0)
         width = (leading[..., 0] * SOLE_WIDTH + leading[..., 1] * SOLE_LENGTH) / 2
         width += jnp.abs(local[..., 2]) * SOLE_AREA / 4 / FOOT_HEIGHT
-        limit = soft.ploughing(wall, top, spikes[..., 2], FOOT_HEIGHT, width, soft.length(velocity[..., :2]))
-        touching = (support > 0) | (self._firm_load(data) > 0)[:, None]
+        limit = soft.ploughing(wall, top, spikes[..., 2], FOOT_HEIGHT, width, length(velocity[..., :2]))
+        touching = (support > 0) | (_clearances(spikes, data.mocap_pos, _normal(data.mocap_quat)) < SPIKES_BITE)
         in_snow = (under.depth >= BARE_BELOW) & ~under.icy
         limit += friction * support + touching * in_snow * under.cohesion * SOLE_AREA / 4
         shear, sole_anchor = soft.grip(springs.sole_anchor, spikes[..., :2], velocity[..., :2], limit)
@@ -178,41 +182,40 @@ class SnowContact:
         shin = self._shins.motion(data)
         probes, velocity = shin.points(rig.SHIN_PROBES), shin.velocities(rig.SHIN_PROBES)[..., :2]
         span = rig.SHIN_SEGMENT * jnp.abs(shin.rotation[:, 2:, 2])
-        limit = soft.ploughing(wall, top, probes[..., 2], span, SHIN_WIDTH, soft.length(velocity))
+        limit = soft.ploughing(wall, top, probes[..., 2], span, SHIN_WIDTH, length(velocity))
         drag, shin_anchor = soft.grip(springs.shin_anchor, probes[..., :2], velocity, limit)
         shin_wrench = _wrench(shin, rig.SHIN_PROBES - self._shins.centre_of_mass, drag, jnp.zeros_like(limit))
         return jnp.concatenate([wrench, shin_wrench]), springs.replace(shin_anchor=shin_anchor), support
 
     def _firm_load(self, data: Data) -> jax.Array:
-        return data.sensordata[self._contacts[..., 0]].sum(axis=-1)
+        return total(data.sensordata[self._contacts[..., 0]])
 
     def _firm_load_by_spike(self, data: Data, sole: rig.Motion) -> jax.Array:
         contacts = data.sensordata[self._contacts]
-        distance = soft.length(contacts[:, :, None, 3:] - sole.points(rig.CORNERS)[:, None])
-        return (jax.nn.one_hot(distance.argmin(axis=-1), 4) * contacts[..., :1]).sum(axis=1)
+        distance = length(contacts[:, :, None, 3:] - sole.points(rig.CORNERS)[:, None])
+        return total(jax.nn.one_hot(distance.argmin(axis=-1), 4) * contacts[..., :1], axis=1)
 
 
 def _wrench(frame: rig.Motion, arms: np.ndarray, horizontal: jax.Array, vertical: jax.Array) -> jax.Array:
     force = jnp.concatenate([horizontal, vertical[..., None]], axis=-1)
-    return jnp.concatenate([force, jnp.cross(frame.offsets(arms), force)], axis=-1).sum(axis=1)
+    return total(jnp.concatenate([force, jnp.cross(frame.offsets(arms), force)], axis=-1), axis=1)
 
 
 def _firm_layer(sole: rig.Motion, under: Column, relative_slope: jax.Array) -> tuple[jax.Array, jax.Array]:
     """A point of each foot's plane, and its normal."""
     height = jnp.where(under.crust > 0, under.depth, under.depth - under.travel)
     normal = jnp.concatenate([-relative_slope * jnp.maximum(height, 0)[:, None], jnp.ones((len(height), 1))], axis=1)
-    return sole.position.at[:, 2].set(height), normal / soft.length(normal)[:, None]
+    return sole.position.at[:, 2].set(height), direction(normal)
 
 
-def _clearance(corners: jax.Array, position: jax.Array, normal: jax.Array) -> jax.Array:
-    return ((corners - position[:, None]) * normal[:, None]).sum(axis=-1).min(axis=1)
+def _clearances(points: jax.Array, position: jax.Array, normal: jax.Array) -> jax.Array:
+    return total((points - position[:, None]) * normal[:, None])
 
 
 def _tilt(normal: jax.Array) -> jax.Array:
     """The shortest rotation from vertical to `normal`."""
     x, y, z = normal.T
-    quaternion = jnp.stack([1 + z, -y, x, jnp.zeros_like(x)], axis=1)
-    return quaternion / soft.length(quaternion)[:, None]
+    return direction(jnp.stack([1 + z, -y, x, jnp.zeros_like(x)], axis=1))
 
 
 def _normal(tilt: jax.Array) -> jax.Array:

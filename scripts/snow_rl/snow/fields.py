@@ -4,6 +4,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from snow_rl.snow.vectors import total
+
 SPACINGS = np.array([0.2, 0.55, 1.5], np.float32)  # m
 AMPLITUDES = np.sqrt(SPACINGS / SPACINGS.sum())
 LATTICE_NOISE_STD = 0.743 / np.sqrt(3)  # of uniform corner values under smoothstep interpolation
@@ -38,7 +40,7 @@ def smooth_field(seed: jax.Array, xy: jax.Array) -> jax.Array:
     offset = position - cell
     blend = (offset**2 * (3 - 2 * offset))[..., None, :]
     corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], np.float32)
-    weights = jnp.where(corners, blend, 1 - blend).prod(axis=-1)
+    weights = jnp.multiply(*jnp.unstack(jnp.where(corners, blend, 1 - blend), axis=-1))
     values = 2 * unit(cell_seed(seeds[..., None], cell[..., None, :] + corners)) - 1
-    total = ((weights * values).sum(axis=-1) * AMPLITUDES).sum(axis=-1)
-    return jax.scipy.special.erf(total / (LATTICE_NOISE_STD * np.sqrt(2)))
+    noise = total(total(weights * values) * AMPLITUDES)
+    return jax.scipy.special.erf(noise / (LATTICE_NOISE_STD * np.sqrt(2)))

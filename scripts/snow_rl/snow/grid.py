@@ -6,6 +6,7 @@ from flax import struct
 
 CELL = 0.05
 LAP_BITS = 6
+IN_BOUNDS = "promise_in_bounds"  # indices wrap, and checking them again triples the cost
 
 
 class Grid(struct.PyTreeNode):
@@ -28,11 +29,13 @@ class Grid(struct.PyTreeNode):
 
     def read(self, xy: jax.Array, default: jax.typing.ArrayLike) -> jax.Array:
         index, tag = self._locate(xy)
-        return jnp.where((self.tags[index] == tag)[..., None], self.values[index], default)
+        is_current = self.tags.at[index].get(mode=IN_BOUNDS) == tag
+        return jnp.where(is_current[..., None], self.values.at[index].get(mode=IN_BOUNDS), default)
 
     def write(self, xy: jax.Array, values: jax.Array) -> "Grid":
         index, tag = self._locate(xy)
-        return self.replace(values=self.values.at[index].set(values), tags=self.tags.at[index].set(tag))
+        values = self.values.at[index].set(values, mode=IN_BOUNDS)
+        return self.replace(values=values, tags=self.tags.at[index].set(tag, mode=IN_BOUNDS))
 
     def _locate(self, xy: jax.Array) -> tuple[jax.Array, jax.Array]:
         lap, cell = jnp.divmod(jnp.floor(xy / CELL).astype(jnp.int32), self.side)

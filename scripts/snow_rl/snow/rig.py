@@ -11,6 +11,7 @@ from flax import struct
 
 from snow_rl.physics import Data
 from snow_rl.snow.constants import SOLE_LENGTH, SOLE_WIDTH
+from snow_rl.snow.vectors import total
 
 QUADRANTS = np.array([[1, 1, 0], [1, -1, 0], [-1, 1, 0], [-1, -1, 0]], np.float32)
 CORNERS = QUADRANTS * np.array([SOLE_LENGTH / 2, SOLE_WIDTH / 2, 0], np.float32)
@@ -36,7 +37,7 @@ class Motion(struct.PyTreeNode):
 
     def offsets(self, local: np.ndarray) -> jax.Array:
         """World vectors from each frame's origin to points given as (point, 3) or (leg, point, 3)."""
-        return (self.rotation[:, None] * local[..., None, :]).sum(axis=-1)
+        return total(self.rotation[:, None] * local[..., None, :])
 
     def points(self, local: np.ndarray) -> jax.Array:
         return self.position[:, None] + self.offsets(local)

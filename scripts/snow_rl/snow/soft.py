@@ -5,6 +5,7 @@ import jax.numpy as jnp
 
 from snow_rl.snow.constants import SOLE_AREA, SOLE_LENGTH, SOLE_WIDTH
 from snow_rl.snow.terrain import Column
+from snow_rl.snow.vectors import length
 
 # Per probe, and as stiff as a 5 ms explicit step allows. They shape only the elastic range below yield.
 NORMAL_STIFFNESS, NORMAL_DAMPING = 7500.0, 20.0
@@ -38,10 +39,6 @@ def grip(anchor: jax.Array, xy: jax.Array, velocity: jax.Array, limit: jax.Array
     """A horizontal force of at most `limit` towards an anchor, and the anchor, dragged along past the limit."""
     pull = _shortened(SHEAR_STIFFNESS * (anchor - xy), limit)
     return _shortened(pull - SHEAR_DAMPING * velocity, limit), xy + pull / SHEAR_STIFFNESS
-
-
-def length(vector: jax.Array) -> jax.Array:
-    return jnp.sqrt(jnp.square(vector).sum(axis=-1) + 1e-18)
 
 
 def _shortened(vector: jax.Array, limit: jax.Array) -> jax.Array:

@@ -18,7 +18,7 @@ def devices(context: Context) -> list[Any] | None:
 
 def train_and_save(context: Context, trainer: Trainer, seed: int, starts_as: str | None = None, **facts: Any) -> None:
     trained, metrics = loop.train(trainer, seed, context.scratch, context.name, context.definition, starts_as)
-    steps, seconds, diverged = int(metrics["steps"].iloc[-1]), metrics["seconds"].iloc[-1], metrics["diverged"].sum()
+    steps, seconds, diverged = (int(metrics["steps"].iloc[-1]), metrics["seconds"].iloc[-1], metrics["diverged"].sum())
     facts |= {"definition": context.definition, "seed": seed, "steps": steps, "parent": starts_as}
     facts |= {"backend": context.backend, "device": jax.devices()[0].device_kind}
     storage.save(dataclasses.replace(trained, manifest=facts), context.output)

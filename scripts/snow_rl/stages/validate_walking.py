@@ -12,7 +12,11 @@ SIMULATORS = {"native": ("native", 0.002), "half_timestep": ("native", 0.001), "
 
 
 def run(context: Context) -> None:
-    policy, episodes, seed = storage.load(context.inputs["policy"]), context.settings["episodes"], context.settings["seed"]
+    policy, episodes, seed = (
+        storage.load(context.inputs["policy"]),
+        context.settings["episodes"],
+        context.settings["seed"],
+    )
     walks = Walks(policy, context.backend, episodes, seed)
     sensing, beliefs = walks.sensing()
     context.write_tables(sensing=sensing, beliefs=beliefs, depths=walks.by_depth())

@@ -26,6 +26,7 @@ EVEN_MIX = tuple((terrain, 1.0) for terrain in BENCHMARK.values())
 TRAINING_DEPTHS = 0.5, 1.2  # times a terrain's own, at full difficulty
 HELD_OUT = np.uint32(2**31)  # set in evaluation's terrain seeds, and never in training's
 STUCK_HEIGHT = 0.15  # of the pelvis above the surface: the hips are in the snow
+SWING_DOUBLES_AT = 0.3  # m of sinkage
 STANDING_LOAD = 0.1 * BODY_WEIGHT
 
 
@@ -115,10 +116,11 @@ class SnowG1(FlatG1):
 
     def _above_ground(self, data: Data, feet: Feet) -> Data:
         """The stock terms read world heights. Give them heights above the level that each foot would stand at."""
-        level = feet.under.depth - feet.under.standing_sinkage
-        return data.replace(
-            qpos=data.qpos.at[2].add(-level.mean()), site_xpos=data.site_xpos.at[self.stock.foot_sites, 2].add(-level)
-        )
+        sinkage, sites = feet.under.standing_sinkage, self.stock.foot_sites
+        level = feet.under.depth - sinkage
+        # Shrinking a foot's height raises the swing that `feet_phase` asks for.
+        lift = (data.site_xpos[sites, 2] - level) / (1 + sinkage / SWING_DOUBLES_AT)
+        return data.replace(qpos=data.qpos.at[2].add(-level.mean()), site_xpos=data.site_xpos.at[sites, 2].set(lift))
 
     def _with_snow(self, state: State, data: Data, snow: Snowing, memory: Memory) -> State:
         blocks = perception.describe(snow.touch, memory.belief_map, commanded_velocity(data, state.info["command"]))

@@ -35,7 +35,10 @@ class Report:
     deviations: dict[str, dict[str, float]]  # by probe, then by output
 
     def __str__(self) -> str:
-        lines = [f"{role}: {old} -> {new} inputs, old weights exact, new rows zero" for role, (old, new) in self.sizes.items()]
+        lines = [
+            f"{role}: {old} -> {new} inputs, old weights exact, new rows zero"
+            for role, (old, new) in self.sizes.items()
+        ]
         for probe, outputs in self.deviations.items():
             lines.append(f"{probe}: " + ", ".join(f"{name} {value:.1e}" for name, value in outputs.items()))
         return "\n".join([*lines, f"verified: every deviation is within {TOLERANCE:g}"])
@@ -135,7 +138,10 @@ def _random_observations(normaliser: Normaliser, masks: Masks, new_spread: float
 
 
 def _deviations(source: Checkpoint, expanded: Checkpoint, observations: Observations, masks: Masks) -> dict[str, float]:
-    before, after = inference.outputs(source, _old(observations, masks)), inference.outputs(expanded, dict(observations))
+    before, after = (
+        inference.outputs(source, _old(observations, masks)),
+        inference.outputs(expanded, dict(observations)),
+    )
     return {name: float(np.abs(after[name] - before[name]).max()) for name in before}
 
 

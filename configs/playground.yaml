@@ -1,0 +1,37 @@
+# Playground's own recipe for the baseline: its rewards, timestep, randomisation and hyperparameters. For a GPU.
+experiment: playground
+pretrain:
+  network: {output_gain: 1, initial_std: null}
+  simulation:
+    timestep: 0.002
+    solver: newton
+    solver_iterations: 3
+    joint_friction: true
+    randomise_dynamics: true
+    end_early: false
+    forward_share: 0
+    rewards:
+      alive: 0
+      tracking_lin_vel: 1
+      tracking_ang_vel: 0.75
+      feet_phase: 1
+      feet_slip: -0.25
+      joint_deviation_hip: -0.25
+      termination: -100
+      knee_rhythm: 0
+      contact_rhythm: 0
+      upper_body_action: 0
+      velocity_match: 0
+  curriculum: {start: 1}
+  ppo:
+    steps: 200_000_000
+    environments: 8192
+    unroll: 20
+    minibatch: 5120
+    epochs: 4
+    gae_lambda: 0.95
+    value_coefficient: 0.25
+    entropy_coefficient: 0.005
+    learning_rate: 3e-4
+    schedule: constant
+    mirror: false

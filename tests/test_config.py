@@ -1,0 +1,94 @@
+import pytest
+import yaml
+from mujoco_playground._src.locomotion.g1 import joystick
+from mujoco_playground.config import locomotion_params
+from snow_rl.config.load import load_config
+from snow_rl.errors import SnowError
+from snow_rl.resources import ROOT
+
+
+@pytest.fixture
+def load(tmp_path):
+    def from_text(text):
+        (tmp_path / "é config.yaml").write_bytes(text.encode())
+        return load_config([tmp_path / "é config.yaml"])
+
+    return from_text
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "configs").iterdir()), ids=lambda path: path.stem)
+def test_shipped_configs_are_valid(path):
+    assert load_config([path]).experiment == path.stem
+
+
+def test_the_playground_preset_is_playgrounds_recipe():
+    ours, theirs = (
+        load_config([ROOT / "configs/playground.yaml"]).pretrain,
+        locomotion_params.brax_ppo_config("G1JoystickFlatTerrain"),
+    )
+    scales = joystick.default_config().reward_config.scales.to_dict()
+    assert all(scale == scales.get(term, 0) for term, scale in ours.simulation.rewards.items())
+    assert ours.simulation.model_dump(exclude_defaults=True).keys() == {"rewards", "randomise_dynamics"}
+    assert ours.curriculum.start == 1
+    names = {
+        "steps": "num_timesteps",
+        "environments": "num_envs",
+        "unroll": "unroll_length",
+        "clip": "clipping_epsilon",
+    }
+    names |= {"epochs": "num_updates_per_batch", "discount": "discounting", "entropy_coefficient": "entropy_cost"}
+    names |= {"learning_rate": "learning_rate", "max_gradient_norm": "max_grad_norm"}
+    assert {name: getattr(ours.ppo, name) for name in names} == {name: theirs[key] for name, key in names.items()}
+    assert ours.ppo.batch // ours.ppo.minibatch == theirs.num_minibatches
+
+
+@pytest.mark.parametrize("steps", ["2e7", "20_000_000", "'20000000'", "2.0e+7", "20e6"])
+def test_files_as_people_save_them(load, steps):
+    config = load(
+        f"\ufeffpretrain:\r\n  ppo:\r\n    steps: {steps}\r\n    learning_rate: 3e-4\r\nfinetune:\r\nseeds: 3\r\n"
+    )
+    assert (config.pretrain.ppo.steps, config.pretrain.ppo.learning_rate, config.seeds) == (20_000_000, 3e-4, [3])
+    assert config.finetune == load("").finetune
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (
+            "pretrain: {ppo: {lerning_rate: 1}}",
+            "pretrain.ppo: unknown key 'lerning_rate'; did you mean 'learning_rate'",
+        ),
+        ("pretrain: {ppo: {discount: 1.5}}", "pretrain.ppo.discount"),
+        ("pretrain: {ppo: {steps: 1.5}}", "pretrain.ppo.steps"),
+        ("pretrain: {ppo: {steps: yes}}", "expected a number"),
+        ("pretrain: {ppo: {learning_rate: .nan}}", "learning_rate"),
+        ("pretrain: {ppo: {minibatch: 500}}", "does not divide"),
+        ("pretrain: {ppo: {environments: 1e6}}", "65536"),
+        ("pretrain: {simulation: {timestep: 0.003}}", "does not divide"),
+        ("pretrain: {simulation: {rewards: {aliv: 1}}}", "did you mean 'alive'"),
+        ("finetune: {ppo: {steps: 4096}}", "critic_warmup_steps"),
+        ("seeds: [0]\nseeds: [1]", "line 2: the key 'seeds' is given twice"),
+        ("seeds: [1, 1]", "listed 2 times"),
+        ("arms: [blnd]", "did you mean 'blind'"),
+        ("evaluation: {terrains: [powdr]}", "did you mean 'powder'"),
+        ("terrains: {deep: {depth: 0.01}}", "benchmark is fixed"),
+        ("terrains: {mine: {depth: 198}}", "terrains.mine.depth"),
+        ("experiment: reference", "published results"),
+        ("[1, 2]", "key: value"),
+        ("a: [", "not valid YAML"),
+        ("a: &a [*a]", "limit"),
+    ],
+)
+def test_bad_settings_are_named(load, text, cause):
+    with pytest.raises(SnowError) as error:
+        load(text)
+    assert cause in str(error.value)
+
+
+@pytest.mark.parametrize(
+    "name", ["..", "../x", "/x", "a/b", "a;b", "$(x)", "`x`", "a b", "{x}", "-x", "_store", "a\n", ""]
+)
+def test_names_cannot_leave_results_or_reach_a_shell(load, name):
+    for settings in ({"experiment": name}, {"terrains": {name: {"depth": 0.1}}}):
+        with pytest.raises(SnowError, match="a name starts with"):
+            load(yaml.safe_dump(settings))

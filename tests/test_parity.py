@@ -1,0 +1,148 @@
+"""The flat task against Playground's own `reset` and `step` on MJX."""
+
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from mujoco_playground._src.locomotion.g1 import joystick
+from scipy import stats
+from snow_rl.checkpoint import storage
+from snow_rl.config.training import REWARD_TERMS, Simulation
+from snow_rl.errors import SnowError
+from snow_rl.evaluation.play import g1_policy
+from snow_rl.evaluation.stock import stock_episodes
+from snow_rl.physics import choose_backend, make_data
+from snow_rl.physics.interface import INPUTS, OUTPUTS
+from snow_rl.tasks.flat import FlatG1
+from snow_rl.tasks.interface import State
+
+COUNT = 32
+STOCK_TERMS = list(joystick.default_config().reward_config.scales)
+EVERY_TERM = Simulation(rewards=dict.fromkeys(STOCK_TERMS, 1.0))
+
+
+@pytest.fixture(scope="module")
+def walk(baseline):
+    """(before, action, after) from the stock task: half the robots walk, half flail, and some are pushed."""
+    stock, policy = FlatG1().stock, g1_policy(baseline)
+    stock.config.reward_config.scales.update(EVERY_TERM.rewards)
+    state = jax.jit(jax.vmap(stock.reset))(jax.random.split(jax.random.PRNGKey(0), COUNT))
+    state.info.update(step=jnp.arange(COUNT) + 470, push_interval_steps=jnp.arange(COUNT) + 20)
+    state = jax.tree.map(np.asarray, state)
+    step, random, steps = jax.jit(jax.vmap(stock.step)), np.random.default_rng(0), []
+    for _ in range(60):
+        action = np.array(policy(state.obs["state"]))
+        action[::2] = random.uniform(-1, 1, action[::2].shape)
+        steps.append((state, action, jax.tree.map(np.asarray, step(state, action))))
+        state = steps[-1][2]
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *steps)
+
+
+def our_data(task, stock_data):
+    data = make_data(task.physics, stock_data.qpos, stock_data.qvel)
+    return data.replace(**{name: getattr(stock_data, name) for name in {*INPUTS, *OUTPUTS}})
+
+
+def our_state(task, stock_state):
+    info = {name: stock_state.info[name] for name in task.draw_start(jax.random.PRNGKey(0))[1]}
+    return State(our_data(task, stock_state.data), {}, 0.0, False, {}, info)
+
+
+def test_observations_rewards_termination_and_books_match_from_the_same_states(walk):
+    task, (_, _, after) = FlatG1(settings=EVERY_TERM), walk
+
+    def score(before, action, after):
+        _, info = task.actuate(our_state(task, before), action)
+        data = our_data(task, after.data)
+        return task.score(data, info, action, task.stock.feet_on_floor(data), task.stock.has_fallen(data))
+
+    ours = jax.jit(jax.vmap(score))(*walk)
+    assert after.done.any() and after.info["push"].any() and (after.info["command"] != walk[0].info["command"]).any()
+    np.testing.assert_array_equal(ours.done, after.done)
+    np.testing.assert_allclose(ours.reward, after.reward, rtol=1e-5)
+    assert set(ours.metrics) == {f"reward/{term}" for term in STOCK_TERMS} and set(STOCK_TERMS) <= set(REWARD_TERMS)
+    for field in ("obs", "metrics", "info"):
+        for name, value in getattr(ours, field).items():
+            np.testing.assert_allclose(value, getattr(after, field)[name], rtol=1e-5, atol=1e-5, err_msg=name)
+
+
+@pytest.mark.parametrize(("backend", "tolerance"), [("mjx", 1e-3), ("native", 0.05)])
+def test_a_step_lands_where_the_stock_one_does(walk, backend, tolerance):
+    task = FlatG1(backend)
+    before, action, after = jax.tree.map(lambda leaf: leaf[::5], walk)
+    ours = jax.jit(jax.vmap(lambda state, action: task.step(our_state(task, state), action)))(before, action)
+    error = np.abs(ours.data.qvel - after.data.qvel).max(axis=1)
+    assert np.median(error) < tolerance
+    assert after.info["push"].any()
+    assert np.abs(ours.data.qvel - after.data.qvel)[after.info["push"].any(axis=1), :2].max() < 0.05
+
+
+def test_resets_are_drawn_like_the_stock_ones():
+    task, keys = FlatG1(), jax.random.split(jax.random.PRNGKey(1), 2000)
+
+    def drawn(reset):
+        def summary(key):
+            state = reset(key)
+            names = ("phase_dt", "command", "push_interval_steps")
+            return jnp.hstack([state.data.qpos, state.data.qvel, state.data.ctrl, *(state.info[n] for n in names)])
+
+        return np.asarray(jax.jit(jax.vmap(summary))(keys))
+
+    assert stats.ks_2samp(drawn(task.reset).round(5), drawn(task.stock.reset).round(5)).pvalue.min() > 1e-4
+
+
+def test_the_public_policy_returns_the_same_on_both_back_ends(outside_data):
+    policy = storage.load(outside_data / "g1_policy.onnx")
+    native, mjx = stock_episodes(policy, 128)["return"], stock_episodes(policy, 16, backend="mjx")["return"]
+    assert 5 < native.mean() < 10  # measured elsewhere: 7.3 ± 0.9
+    assert abs(native.mean() - mjx.mean()) < 2.5 * np.hypot(native.sem(), mjx.sem())
+
+
+def test_the_mirror_matches_a_reflected_robot():
+    task = FlatG1()
+    task.stock.config.noise_config.level = 0.0
+    data, info = task.draw_start(jax.random.PRNGKey(2))
+    random, joints = np.random.default_rng(0), task.mirror.action
+    qpos = data.qpos.at[2].set(2.0).at[3:].add(0.1 * random.normal(size=33))
+    qvel, action = jnp.array(random.normal(size=35), jnp.float32), jnp.array(random.uniform(-1, 1, 29), jnp.float32)
+    data = data.replace(qpos=qpos, qvel=qvel)
+    info |= {"feet_air_time": jnp.array([0.1, 0.3]), "phase": jnp.array([0.4, 0.4 - np.pi]), "command": jnp.ones(3)}
+    image = data.replace(
+        qpos=jnp.hstack([qpos[:7] * np.array([1, -1, 1, 1, -1, 1, -1]), joints(qpos[7:])]),
+        qvel=jnp.hstack([qvel[:6] * np.array([1, -1, 1, -1, 1, -1]), joints(qvel[6:])]),
+    )
+    swapped = {name: info[name][::-1] for name in ("feet_air_time", "phase")} | {"command": jnp.array([1.0, -1, -1])}
+    step = jax.jit(lambda data, info, action: task.step(State(data, {}, 0.0, False, {}, info), action).obs)
+    seen, expected = step(image, info | swapped, joints(action)), task.mirror.observe(step(data, info, action))
+    for key in seen:
+        np.testing.assert_allclose(seen[key], expected[key], atol=0.1, rtol=0.03)
+
+
+def test_settings_do_not_leak_into_later_tasks():
+    FlatG1(settings=Simulation(timestep=0.004, pushes=False, joint_friction=False))
+    stock = FlatG1().stock
+    assert stock.config.to_dict() == joystick.default_config().to_dict() | {"impl": "jax"}
+    assert stock.mj_model.opt.timestep == 0.002 and stock.mj_model.dof_frictionloss[6:].all()
+    assert stock.mj_model.body_subtreemass[0] == pytest.approx(33.34, abs=0.01)
+
+
+def test_randomised_dynamics_act_alike_on_both_back_ends():
+    native, mjx = (FlatG1(name, Simulation(randomise_dynamics=True)) for name in ("native", "mjx"))
+    data, _ = jax.vmap(native.draw_start)(jax.random.split(jax.random.PRNGKey(0), 4))
+    data = data.replace(qpos=data.qpos.at[:, 2].set(2.0), ctrl=data.ctrl + 0.3)
+
+    def moved(task, data):
+        return jax.jit(jax.vmap(lambda data: task.physics.step(data, 5).qvel))(data)
+
+    effect = np.abs(moved(native, data) - moved(native, dataclasses.replace(data, overrides={}))).mean()
+    assert np.abs(moved(native, data) - moved(mjx, data)).mean() < effect / 5
+
+
+def test_an_absent_gpu_is_an_error():
+    if jax.default_backend() != "cpu":
+        pytest.skip("there is an accelerator")
+    assert choose_backend() == "native"
+    with pytest.raises(SnowError, match="no GPU"):
+        choose_backend(device="gpu")

@@ -1,0 +1,137 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from builders import Probe, aim, probe_trainer
+from hypothesis import given
+from hypothesis import strategies as st
+from snow_rl.checkpoint import inference
+from snow_rl.config.training import Curriculum
+from snow_rl.ppo import agent, losses
+from snow_rl.ppo.advantages import RewardScaler, generalised_advantages
+from snow_rl.ppo.loop import train
+from snow_rl.tasks import episodes
+from snow_rl.tasks.mirror import Mirror, Reflection
+
+
+def test_gae_by_hand_with_a_time_out_and_a_failure():
+    rewards, values, following = np.array([[1.0, 2, 3, 4], [10, 20, 30, 40], [20, 50, 40, 60]])[..., None]
+    timed_out, failed = np.array([[0, 1, 0, 0], [0, 0, 0, 1]], bool)[..., None]
+    # Errors: 1+10-10, 2+25-20, 3+20-30, 4-40. Each carries a quarter of the next, within its episode.
+    found = generalised_advantages(rewards, values, following, failed, timed_out, 0.5, 0.5)
+    np.testing.assert_allclose(found[:, 0], [1 + 7 / 4, 7, -7 - 36 / 4, -36])
+
+
+@given(st.integers(0, 1000), st.floats(0, 1))
+def test_gae_with_lambda_one_is_the_discounted_return(seed, discount):
+    random = np.random.default_rng(seed)
+    rewards, values = random.normal(size=6), random.normal(size=7)
+    never = np.zeros(6, bool)
+    found = generalised_advantages(rewards, values[:-1], values[1:], never, never, discount, 1.0)
+    expected = rewards @ discount ** np.arange(6) + discount**6 * values[-1] - values[0]
+    assert found[0] == pytest.approx(expected, abs=1e-4)
+
+
+def test_clipped_losses_by_hand():
+    ratio, advantage = jnp.array([1.5, 1.5, 0.5, 0.5, 1.1]), jnp.array([2.0, -2, 2, -2, 1])
+    np.testing.assert_allclose(losses.policy_loss(ratio, advantage, 0.2), [-2.4, 3, -1, 1.6, -1.1], rtol=1e-6)
+    value, old, target = jnp.array([1.0, 1, 0.1]), jnp.zeros(3), jnp.array([1.0, -1, 1])
+    np.testing.assert_allclose(losses.value_loss(value, old, target, 0.2), [0.64, 4, 0.81], rtol=1e-6)
+    np.testing.assert_allclose(losses.value_loss(value, old, target, None), [0, 4, 0.81], rtol=1e-6)
+
+
+def test_rewards_are_scaled_by_the_std_of_their_discounted_sum():
+    rewards, ended = jnp.array([[2.0], [2], [2], [2]]), jnp.array([[False], [True], [False], [False]])
+    scaler, scaled = RewardScaler.create(1).scale(rewards, ended, 0.5)
+    np.testing.assert_allclose(scaled, 2 / np.std([2, 3, 2, 3]), rtol=1e-5)
+    assert scaler.discounted == 3
+
+
+def outputs_after_training(task, folder, obs, **changes):
+    trained, metrics = train(probe_trainer(task, **changes), 0, folder)
+    return inference.outputs(trained, {"state": np.array(obs)}), trained, metrics
+
+
+def test_a_time_out_is_bootstrapped(tmp_path):
+    task = Probe(lambda cue, action, step: (1.0, False), episode_length=3, clock=False)
+    outputs, _, metrics = outputs_after_training(task, tmp_path, [[0.0, 0]])
+    assert outputs["value"] == pytest.approx(1 / (1 - 0.8), abs=0.05)
+    assert not metrics["falls"].any() and (metrics["episode_length"] == 3).all() and (metrics["return"] == 3).all()
+
+
+def test_a_failure_is_not_bootstrapped(tmp_path):
+    task = Probe(lambda cue, action, step: (1.0, step == 3))
+    outputs, _, _ = outputs_after_training(task, tmp_path, [[0.0, 0], [0, 1], [0, 2]])
+    np.testing.assert_allclose(outputs["value"], [2.44, 1.8, 1], atol=0.05)
+
+
+@pytest.mark.parametrize("changes", [{}, {"schedule": "kl", "normalise_rewards": True, "value_clip": 0.2}])
+def test_the_actor_finds_the_best_action(tmp_path, changes):
+    task = Probe(aim, clock=False)
+    task.mirror = Mirror({"state": Reflection.in_place(-1, 1)}, Reflection.in_place(-1))
+    outputs, trained, _ = outputs_after_training(task, tmp_path, [[-0.3, 0], [0.3, 0]], **changes)
+    np.testing.assert_allclose(outputs["action"][:, 0], [-0.3, 0.3], atol=0.06)
+    assert agent.has_fixed_std(trained) and outputs["action_std"].max() < 0.4
+
+
+def test_the_actor_and_its_inputs_stay_put_while_the_critic_warms_up():
+    trainer = probe_trainer(Probe(aim), critic_warmup_steps=512)
+    state, iterate, obs, seen = trainer.initial_state(0), jax.jit(trainer.iterate), {"state": np.ones((1, 2))}, []
+    for _ in range(4):
+        seen.append(inference.outputs(trainer.checkpoint(state), obs))
+        state, _ = iterate(state)
+    assert seen[0]["action"] == seen[2]["action"] != seen[3]["action"]
+    assert seen[0]["value"] != seen[2]["value"]
+
+
+def test_divergence_is_counted_and_never_reaches_the_learner(tmp_path):
+    task = Probe(lambda cue, action, step: (jnp.where(cue > 0.3, jnp.nan, 1.0), False))
+    outputs, _, metrics = outputs_after_training(task, tmp_path, [[0.0, 0]], iterations=5)
+    assert metrics["diverged"].sum() > 0 and (metrics["diverged"] == metrics["falls"]).all()
+    assert np.isfinite(outputs["value"]).all()
+
+
+@pytest.mark.parametrize(("fails", "full_by", "end"), [(False, None, 1.0), (True, None, 0.0), (True, 2048, 1.0)])
+def test_difficulty_follows_the_falls(tmp_path, fails, full_by, end):
+    task, curriculum = Probe(lambda *_: (0.0, fails)), Curriculum(start=0.5, rate=0.3, full_by=full_by)
+    _, metrics = train(probe_trainer(task, 10, curriculum), 0, tmp_path)
+    assert (metrics["difficulty"].iloc[0], metrics["difficulty"].iloc[-1]) == (0.5, end)
+
+
+def test_every_episode_starts_clean_and_from_a_new_draw():
+    task, cues = Probe(lambda cue, action, step: (1.0, cue * step > 0.3)), []
+    envs = episodes.unstarted(task, 8)
+    restart = jax.jit(lambda envs, key: episodes.restart_finished(task, envs, key, 1.0))
+    for key in jax.random.split(jax.random.PRNGKey(0), 40):
+        finished, envs = np.array(envs.finished), restart(envs, key)
+        for counter in (envs.state.info["step"], envs.length, envs.total_reward):
+            assert not counter[finished].any()
+        cues += envs.state.info["cue"][finished].tolist()
+        envs, _ = episodes.advance(task, envs, jnp.zeros((8, 1)))
+    assert len(set(cues)) == len(cues) > 40
+
+
+SHARDED = """
+import jax, numpy as np
+from builders import probe_trainer
+from snow_rl.tasks.halfcheetah import HalfCheetah
+
+task, results = HalfCheetah("mjx"), []
+for devices in (None, jax.devices()):
+    trainer = probe_trainer(task, devices=devices, unroll=2, epochs=1, learning_rate=1e-3, adam_epsilon=1e-3)
+    state, _ = jax.jit(trainer.iterate)(trainer.initial_state(0))
+    results.append(state)
+assert results[1].envs.state.data.qpos.addressable_shards[0].data.shape == (8, 9)
+for one, many in zip(*(jax.tree.leaves(state.weights) for state in results)):
+    np.testing.assert_allclose(one, many, atol=1e-4)
+"""
+
+
+def test_a_run_sharded_over_four_devices_matches_one_on_a_single_device():
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
+    subprocess.run([sys.executable, "-c", SHARDED], cwd=Path(__file__).parent, env=environment, check=True)

@@ -1,0 +1,59 @@
+"""The committed results: they open, they do what the docs say, and their figures can be rebuilt."""
+
+import json
+
+import jax
+import numpy as np
+import pytest
+from brax.training.agents.ppo.checkpoint import load_policy
+from snow_rl import cli
+from snow_rl.checkpoint import storage
+from snow_rl.config.terrain import BENCHMARK
+from snow_rl.evaluation.benchmark import RULES, Benchmark
+from snow_rl.evaluation.play import g1_policy
+from snow_rl.evaluation.stock import stock_episodes
+from snow_rl.evaluation.walking import Walks
+from snow_rl.files import file_digests
+from snow_rl.resources import ROOT
+
+REFERENCE = ROOT / "results/reference"
+
+
+@pytest.fixture(scope="module")
+def snow():
+    return storage.load("reference-snow")
+
+
+@pytest.mark.parametrize(("name", "size"), [("baseline", 103), ("snow", 156)])
+def test_stock_brax_opens_them(name, size):
+    obs = np.random.default_rng(0).normal(size=(4, size)).astype(np.float32)
+    action, _ = load_policy(REFERENCE / name)({"state": obs}, jax.random.PRNGKey(0))
+    np.testing.assert_allclose(action, g1_policy(storage.load(REFERENCE / name))(obs), atol=1e-6)
+
+
+def test_the_baseline_walks(baseline, capsys):
+    assert stock_episodes(baseline, 64)["return"].mean() >= 15
+    assert cli.main(["evaluate", "reference", "--terrain", "flat", "--episodes", "32", "--json"]) == 0
+    scores = json.loads(capsys.readouterr().out)
+    assert scores["progress"] >= 0.85 and 0.9 <= scores["upright"] <= 1
+
+
+def test_scores_on_deep_snow_hold_at_half_the_timestep(snow):
+    rules = RULES, RULES.model_copy(update={"timestep": 0.001})
+    full, half = (Benchmark(snow, rules=each).episodes(BENCHMARK["deep"], 32)["progress"] for each in rules)
+    assert full.mean() > 0.5 and abs(full.mean() - half.mean()) < 0.02 + 2 * np.hypot(full.sem(), half.sem())
+
+
+def test_the_sensors_meet_their_targets_on_held_out_ground(snow):
+    errors, _ = Walks(snow, "native", 16, seed=1).sensing()
+    for _, place in errors.query("terrain == 'all'").iterrows():
+        assert place["depth_error"] <= 0.017 and place["bearing_error"] <= 0.1
+        assert 0.85 <= place["depth_coverage"] <= 0.95 and place["unsafe_read_as_safe"] <= 0.1
+    assert (errors["terrain"] == "all").sum() == 2
+
+
+def test_figures_rebuild_from_the_tables_byte_for_byte(tmp_path):
+    for name in ("first", "second"):
+        assert cli.main(["figures", str(REFERENCE), str(tmp_path / name)]) == 0
+    assert file_digests(tmp_path / "first") == file_digests(tmp_path / "second")
+    assert {path.name for path in (REFERENCE / "figures").iterdir()} <= set(file_digests(tmp_path / "first"))

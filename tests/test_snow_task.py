@@ -1,0 +1,142 @@
+"""The G1 on snow, and what it senses."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from snow_rl.config.load import load_config
+from snow_rl.config.terrain import BENCHMARK, Terrain
+from snow_rl.evaluation import benchmark
+from snow_rl.evaluation.play import episode_keys, g1_policy, play, recorded_observations
+from snow_rl.sensing import crampon, layout
+from snow_rl.snow.terrain import Ground
+from snow_rl.tasks import episodes
+from snow_rl.tasks.flat import FlatG1
+from snow_rl.tasks.snow import HELD_OUT, SnowG1, heading
+
+KEYS = episode_keys(7, 16)
+
+
+@pytest.fixture(scope="module")
+def task():
+    return benchmark.benchmark_task("native")
+
+
+@pytest.fixture(scope="module")
+def walk(task, baseline):
+    def record(state):
+        return {"qpos": state.data.qpos, "obs": state.obs["state"], "speed": state.data.qvel[:2] @ heading(state.data)}
+
+    def run(ground):
+        return play(task, g1_policy(baseline), jax.vmap(lambda key: task.reset_on(key, ground))(KEYS), 150, record)
+
+    flat = FlatG1("native", benchmark.RULES, task.command)
+    return jax.jit(run), jax.jit(lambda: play(flat, g1_policy(baseline), jax.vmap(flat.reset)(KEYS), 150, record))()
+
+
+def test_zero_depth_is_the_stock_floor(walk):
+    on, stock = walk
+    ours = on(Ground.of(BENCHMARK["flat"]))
+    assert np.median(np.abs(ours["qpos"][25] - stock["qpos"][25]).max(axis=1)) < 1e-3
+    assert ours["speed"].mean() == pytest.approx(stock["speed"].mean(), rel=0.02)
+
+
+def test_very_hard_snow_walks_like_the_stock_floor(walk):
+    on, stock = walk
+    hard = {"n": 1, "kc": 0, "kphi": 1e6, "cohesion": 0, "friction_angle": np.degrees(np.arctan(0.6))}
+    ours = on(Ground.of(Terrain(depth=0.3, depth_variation=0, snow=hard)))
+    assert ours["fell"].sum() <= stock["fell"].sum() + 1
+    assert ours["speed"].mean() == pytest.approx(stock["speed"].mean(), rel=0.05)
+    assert np.median(ours["qpos"][..., 2]) - 0.3 == pytest.approx(np.median(stock["qpos"][..., 2]), abs=0.005)
+
+
+def test_deep_snow_stops_a_flat_ground_policy(walk):
+    on, stock = walk
+    assert on(Ground.of(BENCHMARK["powder"]))["speed"].mean() < 0.5 * stock["speed"].mean()
+
+
+def test_ground_that_no_sensor_has_reached_does_not_move_the_observation(task, baseline):
+    class Altered(Ground):
+        """Further than `variation[2]` from the origin, the snow is deeper, crusted and icy."""
+
+        def column(self, xy):
+            far, plain = jnp.linalg.norm(xy, axis=-1) > self.variation[2], self.replace(variation=self.variation * 0)
+            column = Ground.column(plain, xy)
+            return column.replace(depth=column.depth + 0.1 * far, crust=200.0 * far, icy=far)
+
+    def record(state):
+        return {"obs": state.obs["state"], "feet": state.info["snow"].feet.sole.position[:, :2]}
+
+    @jax.jit
+    def walk(radius):
+        ground = Altered(**vars(Ground.of(Terrain(depth=0.02)))).replace(variation=jnp.array([0, 0, radius]))
+        return play(task, g1_policy(baseline), jax.vmap(lambda key: task.reset_on(key, ground))(KEYS), 200, record)
+
+    plain, altered = walk(1e3), walk(2.0)
+    reach = np.maximum.accumulate(np.linalg.norm(plain["feet"], axis=-1).max(axis=-1)) + crampon.RADAR_RANGES.max()
+    moved = (plain["obs"] != altered["obs"]).any(axis=-1)
+    assert (reach < 2).mean() > 0.2 and not moved[reach < 2].any()
+    assert moved[(reach > 2.4) & plain["counted"]].mean() > 0.95
+
+
+def test_a_reset_leaves_nothing_of_the_last_episode(task):
+    restart = jax.jit(lambda envs, seed: episodes.restart_finished(task, envs, jax.random.PRNGKey(seed), 1.0))
+    advance = jax.jit(lambda envs: episodes.advance(task, envs, jnp.zeros((8, 29)))[0])
+
+    def run(envs):
+        envs = restart(envs.replace(finished=jnp.ones(8, bool), has_spare=jnp.zeros(8, bool)), 0)
+        for _ in range(30):
+            envs = advance(envs)
+        return envs
+
+    # The same start again, on top of the footprints and the map that the first run left.
+    first = run(episodes.unstarted(task, 8))
+    second = run(first)
+    assert first.state.memory.footprints.values.any()
+    for a, b in zip(*(jax.tree.leaves(envs.state.replace(memory=None)) for envs in (first, second)), strict=True):
+        np.testing.assert_array_equal(a, b)
+    assert sum(leaf.nbytes for leaf in jax.tree.leaves(first)) / 8 * 8192 < 1e9
+
+
+def test_every_channel_is_live_and_blanking_touches_only_the_actor(baseline):
+    config = load_config()
+    terrains = [(config.all_terrains[name], weight) for name, weight in config.finetune.terrains.items()]
+    seen = recorded_observations(SnowG1(terrains, blanked=layout.ARMS["no_map"]), baseline, episodes=96)
+    actor, critic = seen["state"], seen["privileged_state"]
+    assert (actor.shape[1], critic.shape[1], len(layout.SENSED)) == (156, 273, 53)
+    np.testing.assert_array_equal(actor[:, :103], critic[:, :103])
+    blanked = layout.block_rows("state", "map")
+    assert blanked.tolist() == list(range(127, 151)) and not actor[:, blanked].any()
+    np.testing.assert_array_equal(
+        np.delete(actor, blanked, 1)[:, 103:], np.delete(critic[:, 216:269], blanked - 103, 1)
+    )
+    added = critic[:, 216:]
+    assert np.abs(added.mean(axis=0)).max() < 1 and 0.4 < added.std(axis=0).min() < added.std(axis=0).max() < 2
+
+
+def test_the_mirror_swaps_feet_and_undoes_itself(task):
+    obs = {key: np.arange(size, dtype=np.float32) for key, size in task.observation_size.items()}
+    image = task.mirror.observe(obs)
+    jax.tree.map(np.testing.assert_array_equal, task.mirror.observe(image), obs)
+    index = layout.actor_channel_names().index
+    assert image["state"][index("map/left/far_hazard")] == index("map/right/far_hazard")
+    assert image["state"][index("reserve/sinkage_difference")] == -index("reserve/sinkage_difference")
+
+
+def test_training_and_evaluation_never_share_ground(task):
+    keys = episode_keys(0, 256)
+    training = jax.vmap(lambda key: task.draw_ground(key, 1.0).seed)(keys)
+    held_out = jax.jit(
+        jax.vmap(lambda key: benchmark.held_out_start(task, key, Ground.of(Terrain(depth=0))).info["snow"].ground.seed)
+    )(keys)
+    assert not (training & HELD_OUT).any() and (held_out & HELD_OUT).all() and len(set(held_out.tolist())) == 256
+    np.testing.assert_array_equal(keys[:5], episode_keys(0, 5))
+
+
+def test_the_crampon_has_its_specified_noise(task):
+    snow = jax.jit(task.reset)(KEYS[0]).info["snow"]
+    readings = jax.vmap(lambda key: crampon.measure(key, snow.feet, snow.ground))(episode_keys(0, 20_000))
+    assert (readings.force - snow.feet.spike_force).std() == pytest.approx(1.2, rel=0.02)
+    assert (readings.penetration - snow.feet.penetration).std() == pytest.approx(0.35e-3, rel=0.02)
+    assert 1 - readings.received.mean() == pytest.approx(0.003, abs=0.001)
+    np.testing.assert_allclose(readings.radar.depth / 0.04, np.round(readings.radar.depth / 0.04), atol=1e-4)
