@@ -28,7 +28,7 @@ pretrain:
     solver_iterations: 5 # stock: 3
     joint_friction: false
     randomise_dynamics: false # Playground's randomisation of friction, masses and joint offsets
-    pushes: true
+    push_interval: 2 # pushes come every 1 to 2 times this many seconds (stock: 5), or never if null
     end_early: true # ends an episode once a fall is certain
     forward_share: 0.2 # of commands that are mainly forward, at 0.4 to 1 m/s
     episode_length: 1000
@@ -76,7 +76,7 @@ finetune:
     solver_iterations: 5
     joint_friction: false
     randomise_dynamics: false
-    pushes: false
+    push_interval: null
     end_early: true
     forward_share: 0.7
     episode_length: 500

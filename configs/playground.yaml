@@ -8,6 +8,7 @@ pretrain:
     solver_iterations: 3
     joint_friction: true
     randomise_dynamics: true
+    push_interval: 5
     end_early: false
     forward_share: 0
     rewards:

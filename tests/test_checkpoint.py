@@ -153,6 +153,6 @@ def test_unsupported_networks_are_named(tmp_path):
     step = save_with_brax(tmp_path / "odd", *brax_agent(activation=jax.nn.softmax)[1:])
     with pytest.raises(SnowError, match="softmax"):
         storage.load(step)
-    shutil.rmtree(step / "ocdbt.process_0")
+    shutil.rmtree(step / "d")
     with pytest.raises(SnowError, match="cannot be read"):
         storage.load(step)

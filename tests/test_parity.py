@@ -121,7 +121,7 @@ def test_the_mirror_matches_a_reflected_robot():
 
 
 def test_settings_do_not_leak_into_later_tasks():
-    FlatG1(settings=Simulation(timestep=0.004, pushes=False, joint_friction=False))
+    FlatG1(settings=Simulation(timestep=0.004, push_interval=None, joint_friction=False))
     stock = FlatG1().stock
     assert stock.config.to_dict() == joystick.default_config().to_dict() | {"impl": "jax"}
     assert stock.mj_model.opt.timestep == 0.002 and stock.mj_model.dof_frictionloss[6:].all()

@@ -31,7 +31,9 @@ def walk(task, baseline):
         return play(task, g1_policy(baseline), jax.vmap(lambda key: task.reset_on(key, ground))(KEYS), 150, record)
 
     flat = FlatG1("native", benchmark.RULES, task.command)
-    return jax.jit(run), jax.jit(lambda: play(flat, g1_policy(baseline), jax.vmap(flat.reset)(KEYS), 150, record))()
+    stock = jax.jit(lambda: play(flat, g1_policy(baseline), jax.vmap(flat.reset)(KEYS), 150, record))()
+    compiled = jax.jit(run)
+    return lambda ground: jax.device_get(compiled(ground)), jax.device_get(stock)
 
 
 def test_zero_depth_is_the_stock_floor(walk):
@@ -73,7 +75,9 @@ def test_ground_that_no_sensor_has_reached_does_not_move_the_observation(task, b
         return play(task, g1_policy(baseline), jax.vmap(lambda key: task.reset_on(key, ground))(KEYS), 200, record)
 
     plain, altered = walk(1e3), walk(2.0)
-    reach = np.maximum.accumulate(np.linalg.norm(plain["feet"], axis=-1).max(axis=-1)) + crampon.RADAR_RANGES.max()
+    reach = np.maximum.accumulate(np.linalg.norm(plain["feet"], axis=-1).max(axis=-1)) + np.hypot(
+        *(crampon.RADAR_SCAN + [crampon.RADAR_RANGES.max(), 0])
+    )
     moved = (plain["obs"] != altered["obs"]).any(axis=-1)
     assert (reach < 2).mean() > 0.2 and not moved[reach < 2].any()
     assert moved[(reach > 2.4) & plain["counted"]].mean() > 0.95

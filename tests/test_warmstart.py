@@ -1,4 +1,5 @@
 import dataclasses
+import itertools
 import types
 
 import jax
@@ -23,7 +24,7 @@ def random_checkpoint(sizes, hidden, seed=0):
     random = np.random.default_rng(seed)
 
     def network(*widths):
-        shapes = enumerate(zip(widths, widths[1:], strict=False))
+        shapes = enumerate(itertools.pairwise(widths))
         draw = lambda *shape: random.normal(size=shape).astype(np.float32)  # noqa: E731
         return {"params": {f"hidden_{i}": {"kernel": draw(a, b), "bias": draw(b)} for i, (a, b) in shapes}}
 

@@ -70,7 +70,9 @@ def test_smoke_goes_from_nothing_to_figures(finished):
     episodes = pd.read_csv(results / "tables/episodes.csv")
     assert list(episodes)[:5] == ["policy", "seed", "terrain", "progress", "upright"]
     assert episodes.groupby("policy").size().to_dict() == {"baseline": 4, "full": 4}
-    assert {"terrains.png", "weight_growth.pdf", "diagnostics_full.png"} <= set(os.listdir(results / "figures"))
+    assert {"terrains.png", "weight_growth.pdf", "diagnostics_full.png"} <= {
+        path.name for path in (results / "figures").iterdir()
+    }
     assert json.loads((results / "figures/job.json").read_text())["settings"]["smoke"]
     assert (results / "onnx/full/seed0/policy.onnx").is_file() and load_policy(results / "finetuned/full/seed0")
     report, tuned = (

@@ -65,9 +65,11 @@ def _prepare(path: str, environments: int) -> Work:
             return repeated(lambda state: trainer.iterate(state)[0], state)
         actor = state.normaliser, state.weights["policy"]
         steps = jax.jit(
-            lambda: rollout.collect(trainer.task, trainer.networks, actor, state.envs, 1.0, key, unroll)[1]
+            lambda: rollout.collect(trainer.task, trainer.networks, actor, state.envs, state.difficulty, key, unroll)[1]
         )()
-        return repeated(lambda both: (trainer.learn(*both, key)[0], both[1]), (state.replace(envs=None), steps))
+        return repeated(
+            lambda both: (trainer.learn(both[0], both[1], key)[0], both[1]), (state.replace(envs=None), steps)
+        )
 
     if path == "stock_mjx":
         stock = FlatG1("native").stock

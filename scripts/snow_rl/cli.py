@@ -70,7 +70,7 @@ def _evaluate(options: argparse.Namespace) -> None:
     from snow_rl.config.values import unknown
 
     given = {name: value for name, value in vars(options).items() if value is not None}
-    overrides = {name: given[name] for name in ("backend", "device") if name in given}
+    overrides: dict[str, object] = {name: given[name] for name in ("backend", "device") if name in given}
     overrides["evaluation"] = {name: given[name] for name in ("episodes", "seed") if name in given}
     config = load_config(options.configfile, overrides)
     if options.terrain not in (names := [*config.all_terrains, STOCK_TASK]):

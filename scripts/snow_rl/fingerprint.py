@@ -49,7 +49,7 @@ def _source(module: str) -> Path | None:
 @functools.cache
 def _parse(path: Path) -> tuple[str, list[str]]:
     tree = ast.parse(path.read_bytes())
-    imports = []
+    imports: list[str] = []
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node) is not None:
             node.body = node.body[1:]

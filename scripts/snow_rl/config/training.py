@@ -15,7 +15,7 @@ REWARD_TERMS = (
     "torques", "action_rate", "energy", "dof_acc", "feet_clearance", "feet_air_time", "feet_slip",
     "feet_height", "feet_phase", "alive", "stand_still", "termination", "collision", "contact_force",
     "joint_deviation_knee", "joint_deviation_hip", "dof_pos_limits", "pose",
-    "knee_rhythm", "contact_rhythm", "upper_body_action", "velocity_match",
+    "knee_rhythm", "contact_rhythm", "upper_body_action", "velocity_match", "turn_error",
 )  # fmt: skip
 
 Steps = Annotated[Integer, Field(ge=0, le=10**12)]
@@ -42,7 +42,7 @@ class Simulation(Section):
     solver_iterations: Annotated[Integer, Field(ge=1, le=100)] = 3
     joint_friction: bool = True
     randomise_dynamics: bool = False
-    pushes: bool = True
+    push_interval: Annotated[Real, Field(ge=0.1, le=1000)] | None = 5.0
     end_early: bool = False
     forward_share: Share = 0.0
     episode_length: Annotated[Integer, Field(ge=1, le=100_000)] = 1000

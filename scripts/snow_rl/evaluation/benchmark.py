@@ -17,7 +17,7 @@ from snow_rl.tasks.snow import HELD_OUT, STANDING_LOAD, SnowG1, heading
 
 SPEED = 0.8
 STEPS = 400
-RULES = Simulation(pushes=False)
+RULES = Simulation(push_interval=None)
 
 
 def benchmark_task(backend: str, rules: Simulation = RULES) -> SnowG1:

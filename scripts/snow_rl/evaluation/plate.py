@@ -40,7 +40,7 @@ XML = f"""
       <geom name="sole" type="box" pos="0 0 0.008" size="{c.SOLE_LENGTH / 2} {c.SOLE_WIDTH / 2} 0.008" mass="2"/>
     </body>
   </worldbody>
-  <contact><pair geom1="sole" geom2="floor" condim="3"/></contact>
+  <contact><pair geom1="sole" geom2="floor" condim="3" friction="{c.FLOOR_FRICTION} {c.FLOOR_FRICTION}"/></contact>
   <actuator><motor joint="x" gear="{DAMPING[0]}"/><motor joint="z" gear="-1"/></actuator>
 </mujoco>
 """
@@ -66,9 +66,9 @@ def bevameter(backend: str = "native", timestep: float = 0.002) -> Callable[...,
         data, springs, _ = contact.start(data, ground)
 
         def step(carry: Any, control: jax.Array) -> tuple[Any, dict[str, jax.Array]]:
-            before = carry[0].qpos
-            *carry, _ = contact.step(carry[0].replace(ctrl=control), *carry[1:], ground, friction, substeps)
-            velocity = (carry[0].qpos - before) / CONTROL_PERIOD
+            data, springs, footprints = carry
+            *carry, _ = contact.step(data.replace(ctrl=control), springs, footprints, ground, friction, substeps)
+            velocity = (carry[0].qpos - data.qpos) / CONTROL_PERIOD
             drag, load = DAMPING[0] * (control[0] - velocity[0]), control[1] + DAMPING[1] * velocity[2]
             return carry, {"sinkage": ground.depth - carry[0].qpos[2], "drag": drag, "load": load}
 

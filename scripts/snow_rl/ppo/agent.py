@@ -46,8 +46,8 @@ def to_brax(normaliser: Normaliser) -> running_statistics.RunningStatisticsState
 
 
 def from_brax(state: running_statistics.RunningStatisticsState) -> Normaliser:
-    arrays = jax.device_get((state.mean, state.std, state.summed_variance))
-    return Normaliser(*arrays, count=int(state.count), std_eps=float(state.std_eps))
+    mean, std, summed_variance = jax.device_get((state.mean, state.std, state.summed_variance))
+    return Normaliser(mean, std, summed_variance, int(state.count), float(state.std_eps))
 
 
 def fresh_checkpoint(task: Task, settings: Network, seed: int) -> Checkpoint:

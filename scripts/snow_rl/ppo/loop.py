@@ -1,6 +1,7 @@
 """Run a trainer to its end, with progress, a metrics table and resumption."""
 
 import contextlib
+import logging
 import math
 import shutil
 import signal
@@ -57,6 +58,7 @@ def train(
             raise SnowError(f"{name}: the weights at step 0 are not the ones that were verified")
         if (folder / STATE_NAME).exists():
             state, history = snapshot.restore(folder / STATE_NAME, identity, state)
+            logging.getLogger(__name__).info("%s: continuing from step %s", name, f"{int(history[-1]['steps']):,}")
         done = len(history) * settings.batch
         iterate, saved = jax.jit(trainer.iterate), time.monotonic()
         total = settings.iterations * settings.batch

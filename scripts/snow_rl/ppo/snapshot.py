@@ -39,4 +39,4 @@ def restore(path: Path, identity: str, like: Any) -> tuple[Any, History]:
         raise SnowError(f"the training state {path} is damaged; delete it to start this run again") from None
     if not is_ours:
         raise SnowError(f"{path} holds the state of a run with other settings; use another folder")
-    return structure.unflatten(leaves), history
+    return jax.tree.unflatten(structure, leaves), history

@@ -17,13 +17,13 @@ NO_EVIDENCE = 1e6  # a measurement with this many prior variances changes nothin
 # Depth (m), travel to the firm layer (m), the crust's breaking load (N), and ice (0 or 1).
 PRIOR_MEAN = np.array([0.13, 0.09, 0.0, 0.1], np.float32)
 PRIOR_STD = np.array([0.12, 0.09, 0.5 * c.BODY_WEIGHT, 0.5], np.float32)
-RADAR_STD = np.array([0.018, 0.025, 0.2 * c.BODY_WEIGHT, 0.45], np.float32)
+RADAR_STD = np.array([0.016, 0.02, 0.11 * c.BODY_WEIGHT, 0.4], np.float32)
 # Echoes from one stance repeat their rounding error, and a cell is not uniform, so certainty has a limit.
-SETTLED_STD = np.array([0.007, 0.006, 0.05 * c.BODY_WEIGHT, 0.15], np.float32)
-ROUGHNESS = np.array([0.035, 0.035, 0.07, 0.0], np.float32)  # further std, as a share of the mean
+SETTLED_STD = np.array([0.006, 0.005, 0.04 * c.BODY_WEIGHT, 0.15], np.float32)
+ROUGHNESS = np.array([0.025, 0.025, 0.1, 0.0], np.float32)  # further std, as a share of the mean
 THINNEST_CRUST = 0.2 * c.BODY_WEIGHT
 NEIGHBOURS = np.array([[1, 0], [-1, 0], [0, 1], [0, -1], [0, 0]], np.float32)
-DILUTION = 1 + 2 * np.square(NEIGHBOURS).sum(axis=1, keepdims=True)  # of evidence, in the cells around it
+DILUTION = 1 + 0.6 * np.square(NEIGHBOURS).sum(axis=1, keepdims=True)  # of evidence, in the cells around it
 
 
 def probability_above(mean: jax.Array, std: jax.Array, threshold: jax.Array | float) -> jax.Array:

@@ -8,6 +8,7 @@ from flax import struct
 from snow_rl.snow.constants import BODY_WEIGHT
 from snow_rl.snow.contact import Feet
 from snow_rl.snow.terrain import Ground
+from snow_rl.snow.vectors import direction
 
 FORCE_NOISE = 1.2
 PENETRATION_NOISE = 0.35e-3
@@ -15,7 +16,9 @@ RANGE_RESOLUTION = 0.04
 DROPOUT = 0.003
 VELOCITY_NOISE = 0.03  # from the IMU
 POSITION_NOISE = 0.005  # from leg odometry
-RADAR_RANGES = np.array([0.2, 0.4, 0.6], np.float32)  # ahead of the sole's centre
+# The radar scans: each sample, it takes one spot in each of these bands ahead of the sole's centre.
+RADAR_RANGES = np.array([0.1, 0.3, 0.5, 0.7], np.float32)
+RADAR_SCAN = np.array([0.1, 0.12], np.float32)  # half a band's length and width
 DENSITY_NOISE = 30.0
 CRUST_ECHO_NOISE, CRUST_ECHO_SPECKLE = 0.1 * BODY_WEIGHT, 0.2
 ICE_ECHO_NOISE = 0.4
@@ -40,14 +43,16 @@ class Reading(struct.PyTreeNode):
 
 
 def measure(key: jax.Array, feet: Feet, ground: Ground) -> Reading:
-    noise_key, drop_key = jax.random.split(key)
+    noise_key, scan_key = jax.random.split(key)
     count, beams = len(feet.on_firm), len(RADAR_RANGES)
     sizes = [4, 4, 2, 2, beams, beams, beams, beams]
     noise = jnp.split(jax.random.normal(noise_key, (count, sum(sizes))), np.cumsum(sizes[:-1]), axis=1)
     force, penetration, velocity, position, density, crust, speckle, ice = noise
 
-    forward = feet.sole.rotation[:, :2, 0]
-    ahead = RADAR_RANGES[:, None] * (forward / (jnp.linalg.norm(forward, axis=1, keepdims=True) + 1e-6))[:, None]
+    drop, scan = jnp.split(jax.random.uniform(scan_key, (count, 1 + 2 * beams)), [1], axis=1)
+    along, across = jnp.split((2 * scan.reshape(count, beams, 2) - 1) * RADAR_SCAN, 2, axis=-1)
+    forward = direction(feet.sole.rotation[:, None, :2, 0])
+    ahead = (RADAR_RANGES[:, None] + along) * forward + across * forward[..., ::-1] * np.array([-1, 1], np.float32)
     seen = ground.column(feet.sole.position[:, None, :2] + ahead)
     surface, underside, bottom = (
         RANGE_RESOLUTION * jnp.round((feet.sole.position[:, 2:] - height) / RANGE_RESOLUTION)
@@ -68,5 +73,5 @@ def measure(key: jax.Array, feet: Feet, ground: Ground) -> Reading:
         velocity=feet.sole.velocity[:, :2] + VELOCITY_NOISE * velocity,
         position=position,
         radar=radar,
-        received=jax.random.uniform(drop_key, (count,)) >= DROPOUT,
+        received=drop[:, 0] >= DROPOUT,
     )

@@ -26,6 +26,7 @@ class Touch(struct.PyTreeNode):
     position: jax.Array
     load: jax.Array
     sinkage: jax.Array
+    deepest: jax.Array  # of the four spikes; a tilted sole meets the firm layer there
     sinkage_rate: jax.Array
     speed: jax.Array
     log_modulus: jax.Array
@@ -35,7 +36,7 @@ class Touch(struct.PyTreeNode):
     def first(cls, reading: Reading) -> "Touch":
         zero = jnp.zeros(len(reading.received))
         prior = zero + PRIOR_LOG_MODULUS, zero + PRIOR_LOG_MODULUS_STD**2
-        return cls(reading.position, zero, reading.penetration.mean(axis=1), zero, zero, *prior)
+        return cls(reading.position, zero, reading.penetration.mean(axis=1), zero, zero, zero, *prior)
 
     @property
     def p_sliding(self) -> jax.Array:
@@ -51,12 +52,22 @@ def update(touch: Touch, reading: Reading, under: Belief) -> Touch:
     surprise = jnp.log(jnp.maximum(load, 1.0) / pressed) - touch.log_modulus
     variance = jnp.minimum(touch.log_modulus_variance + LOG_MODULUS_DRIFT**2, PRIOR_LOG_MODULUS_STD**2)
     spread = variance + LOG_MODULUS_NOISE**2
-    yielding = (reading.penetration.min(axis=1) > SUNK) & (rate > 4 * AT_REST) & (sinkage < under.travel - 0.015)
+    lowest_corner = sinkage + 2 * (reading.penetration.max(axis=1) - sinkage)
+    yielding = (reading.penetration.min(axis=1) > SUNK) & (rate > 4 * AT_REST) & (lowest_corner < under.travel - 0.02)
     gain = jnp.where(yielding & (surprise**2 < 4 * spread), variance / spread, 0.0)
 
     speed = jnp.linalg.norm(reading.velocity, axis=1)
     log_modulus = touch.log_modulus + gain * surprise
-    latest = Touch(reading.position, load, sinkage, rate, speed, log_modulus, (1 - gain) * variance)
+    latest = Touch(
+        reading.position,
+        load,
+        sinkage,
+        reading.penetration.max(axis=1),
+        rate,
+        speed,
+        log_modulus,
+        (1 - gain) * variance,
+    )
     return jax.vmap(lambda got, *both: jax.tree.map(lambda a, b: jnp.where(got, a, b), *both))(
         reading.received, latest, touch
     )
@@ -70,8 +81,16 @@ def touch_evidence(touch: Touch, under: Belief) -> Evidence:
     on_firm_layer = resting & ~on_crust & (touch.load > 1.3 * soft_load)
     crust_is_stronger = on_crust & resting & (touch.load > under.mean[:, 2])
     never, zero = jnp.zeros_like(sunk), jnp.zeros_like(touch.load)
-    value = jnp.stack([zero, touch.sinkage, jnp.where(sunk, 0.0, touch.load), zero + 1], axis=1)
-    known = jnp.stack([never, on_firm_layer, sunk | crust_is_stronger, touch.p_sliding > 0.5], axis=1)
+    value = jnp.stack([zero, touch.deepest, jnp.where(sunk, 0.0, touch.load), zero + 1], axis=1)
+    known = jnp.stack(
+        [
+            never,
+            on_firm_layer | (sunk & (touch.sinkage > under.travel)),
+            sunk | crust_is_stronger,
+            touch.p_sliding > 0.5,
+        ],
+        axis=1,
+    )
     return Evidence(touch.position, value, jnp.where(known, TOUCH_STD**2, NO_EVIDENCE * PRIOR_STD**2))
 
 

@@ -37,7 +37,7 @@ def _per_foot(block: str, *quantities: Quantity) -> list[Channel]:
 
 
 def _ground(prefix: str = "") -> tuple[Quantity, Quantity]:
-    return Quantity(f"{prefix}depth", "m", 0.13, 0.11), Quantity(f"{prefix}bearing", "N", 570, 160)
+    return Quantity(f"{prefix}depth", "m", 0.13, 0.11), Quantity(f"{prefix}bearing", "N", 590, 125)
 
 
 SENSED = (
@@ -46,14 +46,14 @@ SENSED = (
         _ground()[0],
         Quantity("log_stiffness", "ln(Pa/m^1.6)", 12.5, 0.15),
         _ground()[1],
-        Quantity("bearing_sigma", "N", 40, 70),
+        Quantity("bearing_sigma", "N", 30, 75),
         Quantity("shear_capacity", "N", 70, 80),
         Quantity("friction", "1", 0.37, 0.11),
         Quantity("sinkage", "m", 0.05, 0.07),
         Quantity("sinkage_rate", "m/s", 0, 0.5),
         Quantity("load", "N", 165, 200),
         Quantity("compaction", "1", 0.4, 0.45),
-        Quantity("p_fracture", "1", 0.15, 0.3),
+        Quantity("p_fracture", "1", 0.08, 0.22),
         Quantity("p_slip", "1", 0.12, 0.25),
     ),
     *_per_foot(
@@ -63,15 +63,15 @@ SENSED = (
             for foothold in FOOTHOLDS
             for quantity in (
                 *_ground(f"{foothold}_"),
-                Quantity(f"{foothold}_sigma", "N", 70, 90),
-                Quantity(f"{foothold}_hazard", "1", 0.22, 0.32),
+                Quantity(f"{foothold}_sigma", "N", 75, 105),
+                Quantity(f"{foothold}_hazard", "1", 0.18, 0.28),
             )
         ),
     ),
-    *_per_foot("reserve", Quantity("reserve", "N", 310, 320)),
-    Channel("reserve", None, Quantity("total", "N", 620, 500)),
+    *_per_foot("reserve", Quantity("reserve", "N", 370, 320)),
+    Channel("reserve", None, Quantity("total", "N", 740, 470)),
     Channel("reserve", None, Quantity("sinkage_difference", "m", 0, 0.06, mirror_sign=-1)),
-    Channel("reserve", None, Quantity("transfer_rate", "N/s", 2300, 1200)),
+    Channel("reserve", None, Quantity("transfer_rate", "N/s", 2600, 1100)),
 )
 TRUTH = tuple(_per_foot("truth", *_ground()))
 ADDED = {ACTOR_KEY: SENSED, CRITIC_KEY: SENSED + TRUTH}

@@ -100,7 +100,7 @@ class Ground(struct.PyTreeNode):
             "hazard_share": terrain.hazard_share,
             "crust": [c.BODY_WEIGHT * load for load in terrain.crust],
         }
-        return cls(np.uint32(seed), **{name: np.array(value, np.float32) for name, value in values.items()})
+        return cls(jnp.uint32(seed), **{name: jnp.array(value, jnp.float32) for name, value in values.items()})
 
     def column(self, xy: jax.Array) -> Column:
         seeds = fields.streams(self.seed, 6)

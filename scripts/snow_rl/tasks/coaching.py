@@ -43,5 +43,6 @@ def reward_terms(
         "knee_rhythm": 0.5 - jnp.abs(bend[0] - bend[1]),
         "contact_rhythm": (contact == (swing < 0.2)).sum() - 1.0,
         "upper_body_action": jnp.square(action[LEG_JOINTS:]).sum(),
+        "turn_error": jnp.square(stock.get_gyro(data, "pelvis")[2] - info["command"][2]),
         "velocity_match": 1 - jnp.linalg.norm(velocity - info["command"][:2]),
     }

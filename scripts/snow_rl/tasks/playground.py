@@ -31,7 +31,9 @@ class Joystick(joystick.Joystick):
     def __init__(self, settings: Simulation, spec: mujoco.MjSpec | None = None) -> None:
         config = joystick.default_config()
         config.impl, config.sim_dt = "jax", settings.timestep
-        config.push_config.enable = settings.pushes
+        config.push_config.enable = settings.push_interval is not None
+        if settings.push_interval:
+            config.push_config.interval_range = [settings.push_interval, 2 * settings.push_interval]
         # The parent's constructor loads the meshes, so do its work here.
         mjx_env.MjxEnv.__init__(self, config)
         model = (spec or g1_spec()).compile()

@@ -89,8 +89,8 @@ def _normaliser(params: Params) -> Normaliser:
     if len(params) not in (2, 3):
         raise SnowError(f"expected (normaliser, policy) or (normaliser, policy, value), not {len(params)} items")
     state = params[0]
-    statistics = [jax.tree.map(np.asarray, getattr(state, name)) for name in STATISTICS]
-    return Normaliser(*statistics, count=int(state.count), std_eps=float(state.std_eps))
+    statistics = {name: jax.tree.map(np.asarray, getattr(state, name)) for name in STATISTICS}
+    return Normaliser(**statistics, count=int(state.count), std_eps=float(state.std_eps))
 
 
 def _keys(params: Params, sizes: dict[str, int]) -> tuple[str, str | None]:

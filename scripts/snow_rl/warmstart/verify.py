@@ -104,7 +104,7 @@ def _compare_weights(source: Checkpoint, expanded: Checkpoint, masks: Masks) -> 
         trimmed = jax.tree.map(np.asarray, expanded.networks[role][1])
         first = layers(trimmed)[0]
         new_rows, first["kernel"] = first["kernel"][masks[key]], first["kernel"][~masks[key]]
-        _require(jax.tree.structure(network) == jax.tree.structure(trimmed), f"the {role}'s layers differ")
+        _require(jax.tree.map(np.shape, network) == jax.tree.map(np.shape, trimmed), f"the {role}'s layers differ")
         for (path, old), new in zip(jax.tree.leaves_with_path(network), jax.tree.leaves(trimmed), strict=True):
             name = jax.tree_util.keystr(path, simple=True, separator="/")
             _require(np.array_equal(old, new), f"the {role}'s {name} has changed or shifted")

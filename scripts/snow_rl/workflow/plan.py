@@ -108,7 +108,8 @@ class Plan:
     def _finetune(self, arm: str, seed: str) -> Recipe:
         if arm not in ARMS:
             raise SnowError(unknown("arm", arm, ARMS))
-        settings = self.config.finetune.model_dump(mode="json") | self._hardware | {"arm": arm, "seed": int(seed)}
+        settings = self.config.finetune.model_dump(mode="json")
+        settings.update(self._hardware, arm=arm, seed=int(seed))
         weights = sorted(self.config.finetune.terrains.items())
         settings["terrains"] = [[self._terrain(name), weight] for name, weight in weights if weight]
         if arm == "scratch":

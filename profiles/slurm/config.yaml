@@ -1,0 +1,23 @@
+# snakemake --workflow-profile profiles/slurm --configfile configs/paper.yaml
+# docs/clusters.md says what to change for your site.
+executor: slurm
+jobs: 50
+latency-wait: 60
+retries: 3 # a resubmitted job continues from its last save
+rerun-incomplete: true
+scheduler: greedy
+slurm-status-command: squeue # works without an accounting database
+
+default-resources:
+  mem_mb: 4000
+  runtime: 30 # minutes
+
+set-threads:
+  train_baseline: 8
+  finetune: 8
+  evaluate: 4
+
+set-resources:
+  train_baseline: {mem_mb: 16000, runtime: 240}
+  finetune: {mem_mb: 16000, runtime: 240}
+  validate_walking: {mem_mb: 8000, runtime: 60}
