@@ -16,9 +16,9 @@ include: "rules/figures.smk"
 
 
 rule all:
+    default_target: True
     input:
         publish.wanted(plan),
-    default_target: True
     localrule: True
 
 
@@ -35,6 +35,6 @@ rule publish:
         artifact=publish.PATTERN,
     localrule: True
     conda:
-        ENVIRONMENT
+        environment
     shell:
         "cp -R {input.job:q} {output:q} 2> {log:q}"

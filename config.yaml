@@ -28,48 +28,54 @@ pretrain:
     solver_iterations: 5 # stock: 3
     joint_friction: false
     randomise_dynamics: false # Playground's randomisation of friction, masses and joint offsets
-    push_interval: 2 # pushes come every 1 to 2 times this many seconds (stock: 5), or never if null
+    push_interval: 3 # pushes come every 1 to 2 times this many seconds (stock: 5), or never if null
     end_early: true # ends an episode once a fall is certain
-    forward_share: 0.2 # of commands that are mainly forward, at 0.4 to 1 m/s
+    forward_share: 0.3 # of commands that are mainly forward, at 0.4 to 1 m/s
     episode_length: 1000
-    rewards: # scales that replace Playground's, and those of the four coaching terms
-      alive: 1
-      tracking_lin_vel: 3
+    rewards: # scales that replace Playground's; the last six terms are ours, and docs/training.md describes them
+      alive: 2
+      tracking_lin_vel: 3.5
       tracking_ang_vel: 1.5
       feet_phase: 2
-      termination: -50
-      knee_rhythm: 2
+      feet_slip: 0
+      joint_deviation_hip: -0.5
+      stand_still: -2
+      termination: -200
+      knee_rhythm: 1.8
       contact_rhythm: 1
       upper_body_action: -0.2
-      velocity_match: 0
+      upper_body_pose: -1
+      velocity_match: 2
+      turn_error: -0.4
   curriculum: # below difficulty 1, a harness steadies the robot
     start: 0
     rate: 0 # how fast difficulty follows the share of falls
     fall_share: 0.5 # the share at which it stays put
-    full_by: 1_500_000 # the step by which it is 1 regardless, or null
+    full_by: 2_000_000 # the step by which it is 1 regardless, or null
   ppo:
-    steps: 8_000_000
+    steps: 13_000_000
     environments: 256
-    unroll: 16 # steps of each environment in a rollout
-    minibatch: 512
+    unroll: 24 # steps of each environment in a rollout
+    minibatch: 768
     epochs: 2
     discount: 0.97
     gae_lambda: 0.8
     clip: 0.2
     value_clip: null
     value_coefficient: 0.5 # on the mean squared error
-    entropy_coefficient: 0.002
+    entropy_coefficient: 0.0005
     max_gradient_norm: 1.0
-    learning_rate: 1e-3
+    learning_rate: 6e-4
     schedule: kl # constant, linear (to zero), or kl: steered to kl_target, and capped by the linear one
-    kl_target: 0.07
+    kl_target: 0.06
     adam_epsilon: 1e-8
     normalise_rewards: false
     mirror: true # also learn from left-right reflections
     critic_warmup_steps: 0 # of `steps`, during which only the critic learns
 
 finetune:
-  terrains: {flat: 1, shallow: 1, deep: 2, powder: 2, ice: 1, crust: 1, hazard: 1, varied: 1} # weights; 0 drops one
+  terrains: # weights in the training mix; 0 drops one
+    {flat: 1, shallow: 0.5, deep: 1.5, powder: 4, ice: 1, crust: 2, hazard: 1.5, varied: 1}
   simulation:
     timestep: 0.004
     solver: cg
@@ -78,39 +84,42 @@ finetune:
     randomise_dynamics: false
     push_interval: null
     end_early: true
-    forward_share: 0.7
+    forward_share: 0.85
     episode_length: 500
     rewards:
       alive: 1
       tracking_lin_vel: 3
       tracking_ang_vel: 1.5
-      feet_phase: 1
-      termination: -50
-      knee_rhythm: 0.5
-      contact_rhythm: 0.5
+      feet_phase: 2
+      ang_vel_xy: -0.05
+      orientation: -1
+      joint_deviation_knee: 0
+      contact_force: -0.002
+      termination: -100
+      contact_rhythm: 1
       upper_body_action: -0.2
-      velocity_match: 1
+      velocity_match: 2
   curriculum: # difficulty scales snow depth and the area of ice and hazards
-    start: 0.4
+    start: 0.5
     rate: 0.3
     fall_share: 0.5
     full_by: 1_500_000
   ppo:
-    steps: 5_000_000
+    steps: 5_500_000
     environments: 256
-    unroll: 16
-    minibatch: 512
+    unroll: 24
+    minibatch: 768
     epochs: 2
-    discount: 0.97
-    gae_lambda: 0.8
+    discount: 0.98
+    gae_lambda: 0.85
     clip: 0.2
     value_clip: null
     value_coefficient: 0.5
-    entropy_coefficient: 0.002
+    entropy_coefficient: 0.001
     max_gradient_norm: 1.0
-    learning_rate: 1e-3
+    learning_rate: 8e-4
     schedule: kl
-    kl_target: 0.07
+    kl_target: 0.06
     adam_epsilon: 1e-8
     normalise_rewards: false
     mirror: true

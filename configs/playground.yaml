@@ -18,11 +18,14 @@ pretrain:
       feet_phase: 1
       feet_slip: -0.25
       joint_deviation_hip: -0.25
+      stand_still: -1
       termination: -100
       knee_rhythm: 0
       contact_rhythm: 0
       upper_body_action: 0
+      upper_body_pose: 0
       velocity_match: 0
+      turn_error: 0
   curriculum: {start: 1}
   ppo:
     steps: 200_000_000

@@ -3,9 +3,9 @@ experiment: smoke
 smoke: true
 arms: [full]
 pretrain:
-  ppo: {steps: 4096, environments: 32, minibatch: 128}
+  ppo: {steps: 4096, environments: 32, unroll: 16, minibatch: 128}
 finetune:
-  ppo: {steps: 4096, environments: 32, minibatch: 128, critic_warmup_steps: 1024}
+  ppo: {steps: 4096, environments: 32, unroll: 16, minibatch: 128, critic_warmup_steps: 1024}
 evaluation:
   terrains: [deep]
   episodes: 4

@@ -8,7 +8,7 @@ rule train_baseline:
         timing("train_baseline")
     priority: 1
     conda:
-        ENVIRONMENT
+        environment
     threads: share_of_cores(1 if plan.config.task == "g1" else len(plan.config.seeds))
     resources:
         gpu=GPUS,
@@ -26,7 +26,7 @@ rule import_baseline:
         timing("import_baseline")
     priority: 1
     conda:
-        ENVIRONMENT
+        environment
     resources:
         gpu=GPUS,
     shell:

@@ -1,12 +1,17 @@
 from pathlib import Path
 
-ENVIRONMENT = "snow-rl"  # the name in environment.yml; only --use-conda activates it
 RUN_JOB = 'exec "$SNOW_RL_PYTHON" -m snow_rl.workflow {output:q} {threads} {log:q}'
 GPUS = int(session.needs_gpu(plan.config))
 
 
 wildcard_constraints:
     job=r"(?:[\w.-]+/)*[0-9a-f]{16}",
+
+
+def environment(wildcards):
+    """The one that environment.yml creates. Naming it without --use-conda would still need conda installed."""
+    methods = {method.name for method in workflow.deployment_settings.deployment_method}
+    return "snow-rl" if "CONDA" in methods else None
 
 
 def folder(stage):

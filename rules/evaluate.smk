@@ -9,7 +9,7 @@ rule evaluate:
     benchmark:
         timing("evaluate")
     conda:
-        ENVIRONMENT
+        environment
     threads: share_of_cores((len(plan.runs) + 1) * len(plan.config.evaluation.terrains))
     resources:
         gpu=GPUS,
@@ -28,7 +28,7 @@ rule evaluate_stock:
     benchmark:
         timing("evaluate_stock")
     conda:
-        ENVIRONMENT
+        environment
     resources:
         gpu=GPUS,
     shell:
@@ -44,7 +44,7 @@ rule validate_mechanics:
     benchmark:
         timing("validate_mechanics")
     conda:
-        ENVIRONMENT
+        environment
     resources:
         gpu=GPUS,
     shell:
@@ -62,7 +62,7 @@ rule validate_walking:
     benchmark:
         timing("validate_walking")
     conda:
-        ENVIRONMENT
+        environment
     resources:
         gpu=GPUS,
     shell:

@@ -9,7 +9,7 @@ rule tables:
     benchmark:
         timing("tables")
     conda:
-        ENVIRONMENT
+        environment
     shell:
         RUN_JOB
 
@@ -25,6 +25,6 @@ rule figures:
     benchmark:
         timing("figures")
     conda:
-        ENVIRONMENT
+        environment
     shell:
         RUN_JOB

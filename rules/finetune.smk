@@ -10,7 +10,7 @@ rule finetune:
         timing("finetune")
     priority: 1
     conda:
-        ENVIRONMENT
+        environment
     threads: share_of_cores(len(plan.runs))
     resources:
         gpu=GPUS,
@@ -29,6 +29,6 @@ rule export:
     benchmark:
         timing("export")
     conda:
-        ENVIRONMENT
+        environment
     shell:
         RUN_JOB

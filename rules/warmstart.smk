@@ -10,7 +10,7 @@ rule expand:
         timing("expand")
     priority: 1
     conda:
-        ENVIRONMENT
+        environment
     shell:
         RUN_JOB
 
@@ -27,7 +27,7 @@ rule verify:
         timing("verify")
     priority: 1
     conda:
-        ENVIRONMENT
+        environment
     resources:
         gpu=GPUS,
     shell:

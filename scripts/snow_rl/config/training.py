@@ -15,7 +15,7 @@ REWARD_TERMS = (
     "torques", "action_rate", "energy", "dof_acc", "feet_clearance", "feet_air_time", "feet_slip",
     "feet_height", "feet_phase", "alive", "stand_still", "termination", "collision", "contact_force",
     "joint_deviation_knee", "joint_deviation_hip", "dof_pos_limits", "pose",
-    "knee_rhythm", "contact_rhythm", "upper_body_action", "velocity_match", "turn_error",
+    "knee_rhythm", "contact_rhythm", "upper_body_action", "velocity_match", "turn_error", "upper_body_pose",
 )  # fmt: skip
 
 Steps = Annotated[Integer, Field(ge=0, le=10**12)]

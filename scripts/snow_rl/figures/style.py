@@ -35,8 +35,8 @@ STYLE: Any = {
 }
 
 
-def panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Figure, Any]:
-    figure = Figure(figsize=(PAGE_WIDTH, height), layout="constrained")
+def panels(rows: int, columns: int, height: float, layout: Any = "constrained", **options: Any) -> tuple[Figure, Any]:
+    figure = Figure(figsize=(PAGE_WIDTH, height), layout=layout)
     return figure, np.ravel(figure.subplots(rows, columns, **options))
 
 

@@ -65,9 +65,7 @@ def diagnostics(curves: pd.DataFrame) -> style.Figures:
         }
         titles = DIAGNOSTICS | terms
         rows = -(-len(titles) // 5)
-        figure, axes = style.panels(rows, 5, 1.2 * rows + 0.4)
-        # Constrained layout takes seconds over this many panels.
-        figure.set_layout_engine("none")
+        figure, axes = style.panels(rows, 5, 1.2 * rows + 0.4, layout=None)  # automatic layout takes seconds here
         figure.subplots_adjust(0.07, 0.6 / figure.get_figheight(), 0.99, 1 - 0.5 / figure.get_figheight(), 0.55, 0.85)
         for panel, (column, title) in zip(axes, titles.items(), strict=False):
             for seed, run in runs.dropna(subset=column).groupby("seed"):

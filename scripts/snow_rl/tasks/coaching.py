@@ -36,13 +36,14 @@ def reward_terms(
     stock: Joystick, data: Data, info: dict[str, Any], action: jax.Array, contact: jax.Array
 ) -> dict[str, jax.Array]:
     """Terms that still have a slope far from good walking, where the stock ones are flat."""
-    swing = jnp.maximum(jnp.cos(info["phase"]) - 0.1, 0) / 0.9
+    swing = info["command"].any() * jnp.maximum(jnp.cos(info["phase"]) - 0.1, 0) / 0.9
     bend = data.qpos[7:][KNEES] - SWING_BEND * swing
     velocity = stock.get_local_linvel(data, "pelvis")[:2]
     return {
         "knee_rhythm": 0.5 - jnp.abs(bend[0] - bend[1]),
         "contact_rhythm": (contact == (swing < 0.2)).sum() - 1.0,
         "upper_body_action": jnp.square(action[LEG_JOINTS:]).sum(),
+        "upper_body_pose": jnp.abs(data.qpos - stock.standing_pose)[7 + LEG_JOINTS :].sum(),
         "turn_error": jnp.square(stock.get_gyro(data, "pelvis")[2] - info["command"][2]),
         "velocity_match": 1 - jnp.linalg.norm(velocity - info["command"][:2]),
     }

@@ -1,0 +1,9 @@
+# Real figures in ten minutes on two cores: a short fine-tune of the reference baseline.
+experiment: quick
+baseline: reference
+finetune:
+  curriculum: {full_by: 700_000}
+  ppo: {steps: 1_500_000}
+evaluation:
+  terrains: [flat, shallow, deep, powder]
+  episodes: 64
