@@ -30,22 +30,22 @@ pretrain:
     randomise_dynamics: false # Playground's randomisation of friction, masses and joint offsets
     push_interval: 3 # pushes come every 1 to 2 times this many seconds (stock: 5), or never if null
     end_early: true # ends an episode once a fall is certain
-    forward_share: 0.3 # of commands that are mainly forward, at 0.4 to 1 m/s
+    forward_share: 0.4 # of commands that are mainly forward, at 0.4 to 1 m/s
     episode_length: 1000
     rewards: # scales that replace Playground's; the last six terms are ours, and docs/training.md describes them
-      alive: 2
-      tracking_lin_vel: 3.5
+      alive: 1
+      tracking_lin_vel: 4
       tracking_ang_vel: 1.5
       feet_phase: 2
       feet_slip: 0
       joint_deviation_hip: -0.5
       stand_still: -2
       termination: -200
-      knee_rhythm: 1.8
+      knee_rhythm: 2
       contact_rhythm: 1
       upper_body_action: -0.2
       upper_body_pose: -1
-      velocity_match: 2
+      velocity_match: 3
       turn_error: -0.4
   curriculum: # below difficulty 1, a harness steadies the robot
     start: 0
@@ -53,7 +53,7 @@ pretrain:
     fall_share: 0.5 # the share at which it stays put
     full_by: 2_000_000 # the step by which it is 1 regardless, or null
   ppo:
-    steps: 13_000_000
+    steps: 14_000_000
     environments: 256
     unroll: 24 # steps of each environment in a rollout
     minibatch: 768
