@@ -15,6 +15,10 @@ include: "rules/evaluate.smk"
 include: "rules/figures.smk"
 
 
+onstart:
+    session.lock_folder()
+
+
 rule all:
     default_target: True
     input:

@@ -13,7 +13,6 @@ import sys
 import time
 
 import pytest
-
 from snow_rl.checkpoint import storage
 
 pytestmark = pytest.mark.skipif(os.environ.get("SNOW_RL_TEST_SLURM") != "1", reason="SNOW_RL_TEST_SLURM is not 1")

@@ -102,6 +102,18 @@ def test_a_reset_leaves_nothing_of_the_last_episode(task):
     assert sum(leaf.nbytes for leaf in jax.tree.leaves(first)) / 8 * 8192 < 1e9
 
 
+def test_random_actions_under_randomised_dynamics_give_the_learner_only_finite_numbers():
+    task = SnowG1(settings=load_config().finetune.simulation.model_copy(update={"randomise_dynamics": True}))
+
+    def step(envs, key):
+        envs = episodes.restart_finished(task, envs, key, 1.0)
+        envs, outcome = episodes.advance(task, envs, jax.random.uniform(key, (64, 29), minval=-1))
+        return envs, (jnp.isfinite(envs.state.obs["privileged_state"]).all(), outcome.diverged, outcome.failed)
+
+    finite, diverged, failed = jax.lax.scan(step, episodes.unstarted(task, 64), episode_keys(0, 500))[1]
+    assert finite.all() and not diverged.any() and failed.sum() > 64
+
+
 def test_every_channel_is_live_and_blanking_touches_only_the_actor(baseline):
     config = load_config()
     terrains = [(config.all_terrains[name], weight) for name, weight in config.finetune.terrains.items()]

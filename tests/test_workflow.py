@@ -5,8 +5,10 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
+import time
 import zipfile
 from collections import Counter
 
@@ -28,12 +30,17 @@ class Installation:
     def __init__(self, folder):
         self.folder, self.package, self.work = folder, folder / "site/snow_rl", folder / "my résults"
 
-    def run(self, *arguments, succeeds=True, configs=("configs/smoke.yaml",)):
-        command = [sys.executable, "-m", "snow_rl", "run", "--configfile", *configs, "--cores", "2", *arguments]
+    def start(self, *arguments, config="configs/smoke.yaml"):
+        command = [sys.executable, "-m", "snow_rl", "run", "--configfile", config, "--cores", "2", *arguments]
         environment = os.environ | {"PYTHONPATH": str(self.package.parent)}
-        result = subprocess.run(command, cwd=self.work, env=environment, capture_output=True, text=True)
-        assert (result.returncode == 0) == succeeds, result.stdout + result.stderr
-        return result.stdout + result.stderr
+        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.Popen(command, cwd=self.work, env=environment, start_new_session=True, **output)
+
+    def run(self, *arguments, succeeds=True, **options):
+        process = self.start(*arguments, **options)
+        printed = process.communicate()[0]
+        assert (process.returncode == 0) == succeeds, printed
+        return printed
 
     def planned(self, *arguments):
         rules = Counter(re.findall(r"^(?:local)?rule (\w+):", self.run("-n", *arguments), re.MULTILINE))
@@ -197,6 +204,21 @@ def test_a_misspelt_key_stops_before_any_job(moved):
     assert "did you mean 'seeds'" in printed and "rule " not in printed and "Traceback" not in printed
 
 
+def test_a_killed_workflow_continues_with_the_same_command(moved):
+    arguments = "results/smoke/trained/seed0", "--config", "task=halfcheetah", "pretrain={ppo: {steps: 3e5}}"
+    shutil.rmtree(moved.work / "results/_store/progress")
+    workflow = moved.start(*arguments)
+    while not any(path.stat().st_size > 5000 for path in moved.work.glob("results/_store/progress/**/events.*")):
+        assert workflow.poll() is None
+        time.sleep(0.1)
+    assert "another workflow" in moved.run(*arguments, succeeds=False)
+    workflow.kill()
+    os.killpg(workflow.pid, signal.SIGTERM)
+    assert "stopped and saved" in workflow.communicate()[0]
+    assert "continuing from step" in moved.run(*arguments)
+    assert not list(moved.work.glob("results/_store/progress/**/state.npz"))
+
+
 def test_a_dry_run_imports_no_jax(moved):
     (moved.package.parent / "jax.py").write_text("raise SystemExit('imported')")
     assert moved.stages("--config", "seeds=[5]")
@@ -204,7 +226,7 @@ def test_a_dry_run_imports_no_jax(moved):
 
 def test_halfcheetah_runs_through_the_same_workflow(moved):
     moved.run(
-        "--config", "seeds=[1]", "pretrain={ppo: {steps: 8192, environments: 4}}", configs=["configs/halfcheetah.yaml"]
+        "--config", "seeds=[1]", "pretrain={ppo: {steps: 8192, environments: 4}}", config="configs/halfcheetah.yaml"
     )
     table = pd.read_csv(moved.work / "results/halfcheetah/tables/halfcheetah.csv")
     assert list(table) == ["seed", "steps", "return"] and table["seed"].eq(1).all() and len(table)

@@ -2,3 +2,5 @@
 resources:
   gpu: 1 # one GPU job at a time; that job spreads over every visible GPU
 scheduler: greedy
+rerun-incomplete: true
+nolock: true # the Snakefile takes a lock that a killed run does not leave behind

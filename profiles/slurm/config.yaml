@@ -4,8 +4,9 @@ executor: slurm
 jobs: 50
 latency-wait: 60
 retries: 3 # a resubmitted job continues from its last save
-rerun-incomplete: true
 scheduler: greedy
+rerun-incomplete: true
+nolock: true # the Snakefile takes a lock that a killed run does not leave behind
 slurm-status-command: squeue # works without an accounting database
 
 default-resources:

@@ -16,6 +16,7 @@ from snow_rl.errors import SnowError
 from snow_rl.sensing import layout
 
 MAX_INPUTS = 100_000
+INHERITED_FACTS = ("definition", "seed", "steps", "backend", "device")  # of the training behind the weights
 
 Statistics = Mapping[str, Mapping[str, Sequence[float]]]  # by key: "mean" and "std" of its new channels
 
@@ -120,7 +121,8 @@ def expand_checkpoint(
 ) -> Checkpoint:
     """With no insertions, add the snow layout. New channels start at mean 0 and std 1 unless given."""
     require_finite(source)
-    manifest: dict[str, Any] = {} if insertions else {"layout": "snow"}
+    manifest = {name: fact for name, fact in (source.manifest or {}).items() if name in INHERITED_FACTS}
+    manifest |= {} if insertions else {"layout": "snow"}
     insertions = insertions or snow_insertions(source)
     masks = new_channels(sizes_of(source.normaliser), insertions)
     networks = {role: expand_network(network, masks[key]) for role, (key, network) in source.networks.items()}

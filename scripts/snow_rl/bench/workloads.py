@@ -1,0 +1,104 @@
+"""What is timed. The reference baseline drives every simulation, so the robots walk as they do in training."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from mujoco.batch import Batch
+
+from snow_rl.checkpoint import storage
+from snow_rl.config.training import Pretrain
+from snow_rl.evaluation.play import g1_policy
+from snow_rl.hardware import usable_cores
+from snow_rl.physics import choose_backend
+from snow_rl.ppo import rollout
+from snow_rl.ppo.iteration import Trainer
+from snow_rl.tasks import episodes
+from snow_rl.tasks.flat import FlatG1, HarnessedG1
+from snow_rl.tasks.interface import Task
+from snow_rl.tasks.snow import SnowG1
+
+Work = Callable[[], int]  # does some, and returns the control steps that it covered
+SNOW_DIFFICULTY = 0.3  # shallow enough for the baseline to stay up
+
+
+class Workloads:
+    def __init__(self, settings: Pretrain) -> None:
+        self.settings, self.backend = settings, choose_backend()
+        self.count, self.unroll = settings.ppo.environments, settings.ppo.unroll
+        self.reference, self.key = storage.load("reference"), jax.random.PRNGKey(0)
+        self.policy = g1_policy(self.reference)
+
+    def stock_mjx(self) -> Work:
+        stock = FlatG1().stock
+        start = jax.jit(jax.vmap(stock.reset))(jax.random.split(self.key, self.count))
+        return self._repeated(lambda state: jax.vmap(stock.step)(state, self.policy(state.obs["state"])), start, 1)
+
+    def bare_mujoco(self) -> Work:
+        """The ceiling: recorded states and controls, through the engine and nothing else."""
+        task = FlatG1("native", self.settings.simulation)
+        run = jax.jit(functools.partial(self._walk, task, steps=3 * self.unroll))
+        walk = jax.device_get(run((episodes.unstarted(task, self.count), self.key))[1])
+        batch = Batch(task.physics.model, self.count, usable_cores())
+
+        def work() -> int:
+            batch.qpos, batch.qvel = walk.qpos[-self.unroll - 1], walk.qvel[-self.unroll - 1]
+            for control in walk.ctrl[-self.unroll :]:
+                batch.ctrl = control
+                batch.step(nstep=task.stock.n_substeps)
+            return self.unroll * self.count
+
+        return work
+
+    def flat_stock_physics(self) -> Work:
+        return self._simulation(FlatG1(self.backend))
+
+    def flat(self) -> Work:
+        return self._simulation(FlatG1(self.backend, self.settings.simulation))
+
+    def snow(self) -> Work:
+        return self._simulation(SnowG1(backend=self.backend, settings=self.settings.simulation))
+
+    def learner(self) -> Work:
+        trainer = self._trainer()
+        state = trainer.initial_state(0)
+        collect = functools.partial(rollout.collect, trainer.task, trainer.networks, length=self.unroll)
+        _, steps = jax.jit(collect)((state.normaliser, state.weights["policy"]), state.envs, state.difficulty, self.key)
+        start = state.replace(envs=None), steps
+        return self._repeated(lambda both: (trainer.learn(both[0], both[1], self.key)[0], both[1]), start, self.unroll)
+
+    def training(self) -> Work:
+        trainer = self._trainer()
+        return self._repeated(lambda state: trainer.iterate(state)[0], trainer.initial_state(0), self.unroll)
+
+    def _trainer(self) -> Trainer:
+        return Trainer(HarnessedG1(self.backend, self.settings.simulation), self.reference, self.settings.ppo)
+
+    def _simulation(self, task: Task) -> Work:
+        start = episodes.unstarted(task, self.count), self.key
+        return self._repeated(lambda carry: self._walk(task, carry, self.unroll)[0], start, self.unroll)
+
+    def _walk(self, task: Task, start: Any, steps: int) -> tuple[Any, Any]:
+        def step(carry: Any, _: None) -> tuple[Any, Any]:
+            key, reset_key = jax.random.split(carry[1])
+            envs = episodes.restart_finished(task, carry[0], reset_key, jnp.float32(SNOW_DIFFICULTY))
+            envs = episodes.advance(task, envs, self.policy(envs.state.obs["state"]))[0]
+            return (envs, key), envs.state.data
+
+        return jax.lax.scan(step, start, length=steps)
+
+    def _repeated(self, function: Callable[[Any], Any], state: Any, steps: int) -> Work:
+        def strongly_typed(tree: Any) -> Any:  # or the second call would compile again
+            return jax.tree.map(lambda leaf: jnp.array(leaf, leaf.dtype), tree)
+
+        compiled = jax.jit(lambda state: strongly_typed(function(state)), donate_argnums=0)
+        state = strongly_typed(state)
+
+        def work() -> int:
+            nonlocal state
+            state = jax.block_until_ready(compiled(state))
+            return steps * self.count
+
+        return work
