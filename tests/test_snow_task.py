@@ -76,7 +76,7 @@ def test_ground_that_no_sensor_has_reached_does_not_move_the_observation(task, b
 
     plain, altered = walk(1e3), walk(2.0)
     reach = np.maximum.accumulate(np.linalg.norm(plain["feet"], axis=-1).max(axis=-1)) + np.hypot(
-        *(crampon.RADAR_SCAN + [crampon.RADAR_RANGES.max(), 0])
+        *(crampon.RADAR_SCAN + np.array([crampon.RADAR_RANGES.max(), 0]))
     )
     moved = (plain["obs"] != altered["obs"]).any(axis=-1)
     assert (reach < 2).mean() > 0.2 and not moved[reach < 2].any()
