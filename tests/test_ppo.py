@@ -81,7 +81,7 @@ def test_the_actor_finds_the_best_action(tmp_path, changes):
 
 def test_the_actor_and_its_inputs_stay_put_while_the_critic_warms_up():
     trainer = probe_trainer(Probe(aim), critic_warmup_steps=512)
-    state, iterate, obs, seen = trainer.initial_state(0), jax.jit(trainer.iterate), {"state": np.ones((1, 2))}, []
+    state, iterate, obs, seen = trainer.initial_state(0), trainer.compiled(), {"state": np.ones((1, 2))}, []
     for _ in range(4):
         seen.append(inference.outputs(trainer.checkpoint(state), obs))
         state, _ = iterate(state)
@@ -124,7 +124,7 @@ from snow_rl.tasks.halfcheetah import HalfCheetah
 task, results = HalfCheetah("mjx"), []
 for devices in (None, jax.devices()):
     trainer = probe_trainer(task, devices=devices, unroll=2, epochs=1, learning_rate=1e-3, adam_epsilon=1e-3)
-    state, _ = jax.jit(trainer.iterate)(trainer.initial_state(0))
+    state, _ = trainer.compiled()(trainer.initial_state(0))
     results.append(state)
 assert results[1].envs.state.data.qpos.addressable_shards[0].data.shape == (8, 9)
 for one, many in zip(*(jax.tree.leaves(state.weights) for state in results)):

@@ -13,7 +13,6 @@ from snow_rl.config.training import Pretrain
 from snow_rl.evaluation.play import g1_policy
 from snow_rl.hardware import usable_cores
 from snow_rl.physics import choose_backend
-from snow_rl.ppo import rollout
 from snow_rl.ppo.iteration import Trainer
 from snow_rl.tasks import episodes
 from snow_rl.tasks.flat import FlatG1, HarnessedG1
@@ -64,14 +63,14 @@ class Workloads:
     def learner(self) -> Work:
         trainer = self._trainer()
         state = trainer.initial_state(0)
-        collect = functools.partial(rollout.collect, trainer.task, trainer.networks, length=self.unroll)
-        _, steps = jax.jit(collect)((state.normaliser, state.weights["policy"]), state.envs, state.difficulty, self.key)
+        _, steps = jax.jit(trainer.collect)(state)
         start = state.replace(envs=None), steps
         return self._repeated(lambda both: (trainer.learn(both[0], both[1], self.key)[0], both[1]), start, self.unroll)
 
     def training(self) -> Work:
         trainer = self._trainer()
-        return self._repeated(lambda state: trainer.iterate(state)[0], trainer.initial_state(0), self.unroll)
+        iterate = trainer.compiled()
+        return self._repeated(lambda state: iterate(state)[0], trainer.initial_state(0), self.unroll)
 
     def _trainer(self) -> Trainer:
         return Trainer(HarnessedG1(self.backend, self.settings.simulation), self.reference, self.settings.ppo)

@@ -57,6 +57,7 @@ def by_depth(episodes: pd.DataFrame) -> style.Figures:
     scores.legend()
 
     gait = episodes[episodes["distance"] > WALKED].groupby("depth")[["sinkage", "cost_of_transport"]].median()
+    gait = gait.sort_values("sinkage")
     centimetres = np.array([0, 20])
     effort.plot(10 * centimetres, PANDOLF_INTERCEPT + PANDOLF_PER_CM * centimetres, "k--", label="people (Pandolf)")
     relative = gait["cost_of_transport"] / gait["cost_of_transport"].get(0.0, np.nan)

@@ -52,7 +52,7 @@ def weight_growth(curves: pd.DataFrame) -> style.Figures:
                 panel.plot(run["steps"], run[f"weight_rms/{block}"], color=colour, label=block)
         panel.set_title(arm)
         style.steps_axis(panel)
-    axes[0].set_ylabel("RMS of the actor's first-layer weights")
+    axes[0].set_ylabel("Actor's input weights (RMS)")
     style.legend(axes[0], ncols=2)
     yield "weight_growth", figure
 

@@ -1,6 +1,7 @@
 """One PPO iteration as a pure function of the whole training state."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -80,21 +81,33 @@ class Trainer:
         normaliser = agent.from_brax(state.normaliser)
         return dataclasses.replace(self.start, normaliser=normaliser, manifest=None, **jax.device_get(state.weights))
 
-    def iterate(self, state: TrainingState) -> tuple[TrainingState, Metrics]:
-        key, rollout_key, update_key = jax.random.split(state.key, 3)
-        actor, envs = (state.normaliser, state.weights["policy"]), self._split(state.envs)
+    def compiled(self) -> Callable[[TrainingState], tuple[TrainingState, Metrics]]:
+        """One iteration. It is compiled in two halves, because the compiler's memory is the process's peak."""
+        collect, finish = jax.jit(self.collect), jax.jit(self._finish)
+
+        def iterate(state: TrainingState) -> tuple[TrainingState, Metrics]:
+            envs, steps = collect(state)
+            later, metrics = finish(state.replace(envs=None), steps)
+            return later.replace(envs=envs), metrics
+
+        return iterate
+
+    def collect(self, state: TrainingState) -> tuple[episodes.Environments, rollout.Rollout]:
+        actor, key = (state.normaliser, state.weights["policy"]), jax.random.split(state.key, 3)[1]
         envs, steps = rollout.collect(
-            self.task, self.networks, actor, envs, state.difficulty, rollout_key, self.settings.unroll
+            self.task, self.networks, actor, self._split(state.envs), state.difficulty, key, self.settings.unroll
         )
+        return self._split(envs), steps
+
+    def _finish(self, state: TrainingState, steps: rollout.Rollout) -> tuple[TrainingState, Metrics]:
+        key, _, update_key = jax.random.split(state.key, 3)
         state, metrics = self.learn(state, steps, update_key)
         metrics |= rollout.summarise(steps.outcome) | {"difficulty": state.difficulty}
         kernel = layers(state.weights["policy"])[0]["kernel"]
         for name, rows in self.watched_inputs.items():
             metrics[f"weight_rms/{name}"] = jnp.sqrt(jnp.square(kernel[rows]).mean())
         difficulty = self._next_difficulty(state, metrics)
-        return state.replace(
-            iteration=state.iteration + 1, key=key, envs=self._split(envs), difficulty=difficulty
-        ), metrics
+        return state.replace(iteration=state.iteration + 1, key=key, difficulty=difficulty), metrics
 
     def learn(self, state: TrainingState, steps: rollout.Rollout, key: jax.Array) -> tuple[TrainingState, Metrics]:
         # New statistics would move the actor too, so they wait for the critic as well.

@@ -60,7 +60,7 @@ def train(
             state, history = snapshot.restore(folder / STATE_NAME, identity, state)
             logging.getLogger(__name__).info("%s: continuing from step %s", name, f"{int(history[-1]['steps']):,}")
         done = len(history) * settings.batch
-        iterate, saved = jax.jit(trainer.iterate), time.monotonic()
+        iterate, saved = trainer.compiled(), time.monotonic()
         total = settings.iterations * settings.batch
         bar = tqdm(desc=name, total=total, initial=done, unit="step", unit_scale=True, mininterval=10, smoothing=0.1)
         with bar, SummaryWriter(str(folder), purge_step=done + 1, flush_secs=10) as board:
