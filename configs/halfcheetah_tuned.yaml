@@ -4,15 +4,15 @@ task: halfcheetah
 backend: native
 seeds: [0, 1, 2, 3, 4]
 pretrain:
-  network: {hidden: [128, 128], activation: elu, head: normal, initialiser: orthogonal, output_gain: 0.01, initial_std: 0.5}
+  network: {hidden: [64, 64], activation: elu, head: normal, initialiser: orthogonal, output_gain: 0.01, initial_std: 0.3}
   curriculum: {start: 1}
   ppo:
     steps: 1_000_000
-    environments: 32
-    unroll: 32
-    minibatch: 128
+    environments: 16
+    unroll: 128
+    minibatch: 256
     epochs: 10
-    discount: 0.97
+    discount: 0.98
     gae_lambda: 0.9
     clip: 0.2
     value_clip: null
@@ -21,7 +21,7 @@ pretrain:
     max_gradient_norm: 0.5
     learning_rate: 1e-3
     schedule: kl
-    kl_target: 0.03
+    kl_target: 0.025
     adam_epsilon: 1e-5
     normalise_rewards: true
     mirror: false

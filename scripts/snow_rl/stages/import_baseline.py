@@ -34,6 +34,7 @@ def _with_playground_keys(source: Checkpoint) -> Checkpoint:
         field: {new: by_key(getattr(source.normaliser, field))[old] for new, old in names.items()}
         for field in ("mean", "std", "summed_variance")
     }
-    keys = {"policy_obs_key": ACTOR_KEY, "value_obs_key": CRITIC_KEY}
+    # Brax builds a critic even to run an actor alone, so its key must exist.
+    keys = {"policy_obs_key": ACTOR_KEY, "value_obs_key": ACTOR_KEY if source.value is None else CRITIC_KEY}
     normaliser = dataclasses.replace(source.normaliser, **statistics)  # type: ignore[arg-type]
     return dataclasses.replace(source, normaliser=normaliser, architecture=source.architecture.model_copy(update=keys))
