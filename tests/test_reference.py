@@ -45,7 +45,7 @@ def test_scores_on_deep_snow_hold_at_half_the_timestep(snow):
 
 
 def test_the_sensors_meet_their_targets_on_held_out_ground(snow):
-    errors, _ = Walks(snow, "native", 16, seed=1).sensing()
+    errors, _ = Walks(snow, "native", 64, seed=1).sensing()
     for _, place in errors.query("terrain == 'all'").iterrows():
         assert place["depth_error"] <= 0.017 and place["bearing_error"] <= 0.1
         assert 0.85 <= place["depth_coverage"] <= 0.95 and place["unsafe_read_as_safe"] <= 0.1
