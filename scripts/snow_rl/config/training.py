@@ -29,16 +29,18 @@ def _known_terms(scales: dict[str, float]) -> dict[str, float]:
 
 
 def _divides_control_period(timestep: float) -> float:
-    if abs(CONTROL_PERIOD / timestep - round(CONTROL_PERIOD / timestep)) > 1e-6:
+    """A third of the period cannot be typed exactly, so 0.00667 stands for it."""
+    exact = CONTROL_PERIOD / round(CONTROL_PERIOD / timestep)
+    if abs(timestep / exact - 1) > 1e-3:
         raise ValueError(f"{timestep} does not divide the control period of {CONTROL_PERIOD} s")
-    return timestep
+    return exact
 
 
 class Simulation(Section):
     """How the G1 task differs from Playground's. The defaults change nothing."""
 
-    timestep: Annotated[Real, Field(ge=0.0005, le=0.005), AfterValidator(_divides_control_period)] = 0.002
-    solver: Literal["newton", "cg"] = "newton"
+    timestep: Annotated[Real, Field(ge=0.0005, le=0.01), AfterValidator(_divides_control_period)] = 0.002
+    solver: Literal["newton", "cg", "auto"] = "newton"
     solver_iterations: Annotated[Integer, Field(ge=1, le=100)] = 3
     joint_friction: bool = True
     randomise_dynamics: bool = False
@@ -55,6 +57,7 @@ class Network(Section):
     head: Literal["tanh_normal", "normal"]
     initialiser: Literal["lecun_uniform", "orthogonal"]
     output_gain: Positive
+    still_arms: bool = False
     initial_std: Annotated[Real, Field(ge=0.01, le=10)] | None
 
 
@@ -69,6 +72,7 @@ class PPO(Section):
     clip: Annotated[Real, Field(gt=0, le=1)]
     value_clip: Positive | None
     value_coefficient: Positive
+    critic_share: Annotated[Real, Field(gt=0, le=1)] = 1.0
     entropy_coefficient: NonNegative
     max_gradient_norm: Positive
     learning_rate: Annotated[Real, Field(gt=0, le=1)]

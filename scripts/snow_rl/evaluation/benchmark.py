@@ -17,7 +17,8 @@ from snow_rl.tasks.snow import HELD_OUT, STANDING_LOAD, SnowG1, heading
 
 SPEED = 0.8
 STEPS = 400
-RULES = Simulation(push_interval=None)
+# Playground's three solver iterations do not converge on ice, and give a grip that is not there.
+RULES = Simulation(push_interval=None, solver_iterations=10)
 
 
 def benchmark_task(backend: str, rules: Simulation = RULES) -> SnowG1:

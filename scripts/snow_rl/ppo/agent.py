@@ -74,6 +74,8 @@ def fresh_checkpoint(task: Task, settings: Network, seed: int) -> Checkpoint:
     for layer in layers(policy)[:-1] + layers(value)[:-1]:
         layer["kernel"] *= gain
     layers(policy)[-1]["kernel"] *= settings.output_gain
+    if settings.still_arms:
+        layers(policy)[-1]["kernel"][:, task.arm_actions] = 0
     if settings.initial_std is not None:
         _set_std(policy, settings.head, settings.initial_std * task.exploration * np.ones(task.action_size))
     blank = {key: jnp.zeros(size) for key, size in task.observation_size.items()}
@@ -105,7 +107,6 @@ def _set_std(policy: Any, head: str, std: np.ndarray) -> None:
         output["bias"][len(std) :] = np.log(np.expm1(std - TANH_NORMAL_MIN_STD))
 
 
-def has_fixed_std(checkpoint: Checkpoint) -> bool:
-    """Whether a tanh_normal head makes its std from the bias alone. Training then keeps it so."""
-    std_weights = layers(checkpoint.policy)[-1]["kernel"][:, checkpoint.action_size :]
-    return checkpoint.architecture.distribution_type == "tanh_normal" and not std_weights.any()
+def constant_outputs(checkpoint: Checkpoint) -> np.ndarray:
+    """Which of the actor's outputs come from their bias alone. Training keeps them so."""
+    return ~np.asarray(layers(checkpoint.policy)[-1]["kernel"]).any(axis=0)

@@ -1,6 +1,7 @@
 """One PPO iteration as a pure function of the whole training state."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -56,7 +57,7 @@ class Trainer:
         self.networks = agent.networks_of(start)
         self.sharding = _sharding(devices, settings) if devices and len(devices) > 1 else None
         mirror = task.mirror if settings.mirror else None
-        self.learner = Learner(self.networks, settings, mirror, agent.has_fixed_std(start), self.sharding)
+        self.learner = Learner(self.networks, settings, mirror, agent.constant_outputs(start), self.sharding)
 
     def initial_state(self, seed: int) -> TrainingState:
         weights = {"policy": self.start.policy, "value": self.start.value}
@@ -144,10 +145,9 @@ class Trainer:
         scaler, rewards = state.reward_scaler, outcome.reward
         if settings.normalise_rewards:
             scaler, rewards = scaler.scale(rewards, outcome.failed | outcome.timed_out, settings.discount)
-        values, next_values = (
-            self.networks.value_network.apply(normaliser, state.weights["value"], obs)
-            for obs in (steps.obs, outcome.next_obs)
-        )
+        critic = functools.partial(self.networks.value_network.apply, normaliser, state.weights["value"])
+        values = critic(steps.obs)
+        next_values = rollout.next_values(critic, values, outcome, self.task.episode_length)
         advantages = generalised_advantages(
             rewards, values, next_values, outcome.failed, outcome.timed_out, settings.discount, settings.gae_lambda
         )

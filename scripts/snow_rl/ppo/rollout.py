@@ -1,5 +1,6 @@
 """Collect experience with the current policy."""
 
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -46,6 +47,20 @@ def collect(
     gaussian = distribution.create_dist(logits)
     log_prob = gaussian.log_prob(raw_action).sum(axis=-1)  # tanh's Jacobian cancels in every ratio
     return envs, Rollout(obs, raw_action, log_prob, gaussian.loc, gaussian.scale, outcome)
+
+
+def next_values(
+    critic: Callable[[Observation], jax.Array], values: jax.Array, outcome: episodes.Outcome, episode_length: int
+) -> jax.Array:
+    """The value of each step's outcome, where it did not fail.
+
+    That is the next step's value, so the critic has to run only on time-outs and on the last step.
+    """
+    length, count = values.shape
+    needed = outcome.timed_out.at[-1].set(True)
+    rows = jax.lax.top_k(needed.T.astype(jnp.float32), min(length, -(-length // episode_length) + 1))[1].T
+    places = rows, jnp.arange(count)
+    return jnp.roll(values, -1, axis=0).at[places].set(critic(jax.tree.map(lambda obs: obs[places], outcome.next_obs)))
 
 
 def summarise(outcome: episodes.Outcome) -> dict[str, jax.Array]:

@@ -1,10 +1,12 @@
 """Epochs of minibatch gradient steps over one rollout."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from brax.training.agents.ppo.networks import PPONetworks
 from flax import struct
@@ -38,7 +40,7 @@ class Learner:
     networks: PPONetworks
     settings: PPO
     mirror: Mirror | None
-    fixed_std: bool
+    constant_outputs: np.ndarray
     sharding: jax.sharding.Sharding | None = None
 
     @property
@@ -51,17 +53,17 @@ class Learner:
     def loss(self, weights: Weights, normaliser: Any, batch: Samples, key: jax.Array) -> tuple[jax.Array, Metrics]:
         settings, distribution = self.settings, self.networks.parametric_action_distribution
         logits = self.networks.policy_network.apply(normaliser, weights["policy"], batch.obs)
-        value = self.networks.value_network.apply(normaliser, weights["value"], batch.obs)
+        share = jax.tree.map(lambda column: column[: math.ceil(settings.critic_share * len(column))], batch)
+        value = self.networks.value_network.apply(normaliser, weights["value"], share.obs)
         gaussian = distribution.create_dist(logits)
         log_ratio = gaussian.log_prob(batch.raw_action).sum(axis=-1) - batch.log_prob
         ratio = jnp.exp(jnp.where(batch.mirrored, jnp.minimum(log_ratio, MAX_MIRRORED_LOG_RATIO), log_ratio))
         advantage = (batch.advantage - batch.advantage.mean()) / (batch.advantage.std() + 1e-8)
-        target = batch.value + batch.advantage
         kl = gaussian.kl_divergence(type(gaussian)(batch.mean, batch.std))
         sampled = jnp.maximum((~batch.mirrored).sum(), 1)
         metrics = {
             "policy_loss": losses.policy_loss(ratio, advantage, settings.clip).mean(),
-            "value_loss": losses.value_loss(value, batch.value, target, settings.value_clip).mean(),
+            "value_loss": losses.value_loss(value, share.value, share.value + share.advantage, settings.value_clip).mean(),
             "entropy": distribution.entropy(logits, key).mean(),
             "kl": jnp.sum(kl, where=~batch.mirrored) / sampled,
             "clip_fraction": jnp.sum((jnp.abs(ratio - 1) > settings.clip) & ~batch.mirrored) / sampled,
@@ -94,9 +96,7 @@ class Learner:
                 batch = jax.lax.with_sharding_constraint(batch, self.sharding)
             gradient, metrics = jax.grad(self.loss, has_aux=True)(weights, normaliser, batch, step[1])
             gradient["policy"] = jax.tree.map(lambda g: jnp.where(actor_learns, g, 0.0), gradient["policy"])
-            if self.fixed_std:
-                output = layers(gradient["policy"])[-1]
-                output["kernel"] = output["kernel"].at[:, batch.mean.shape[-1] :].set(0.0)
+            layers(gradient["policy"])[-1]["kernel"] *= ~self.constant_outputs
             direction, optimiser_state = self.optimiser.update(gradient, optimiser_state)
             weights = jax.tree.map(lambda w, d: w - learning_rate * d, weights, direction)
             return (weights, optimiser_state), metrics | {"gradient_norm": optax.tree.norm(gradient)}

@@ -10,6 +10,7 @@ from snow_rl.physics import Data
 from snow_rl.tasks.playground import Joystick
 
 LEG_JOINTS = 12
+ARM_JOINTS = slice(15, 29)
 KNEES = np.array([3, 9])
 SWING_BEND = 0.6  # rad that a knee bends further in mid-swing
 HARNESS_TILT_STIFFNESS, HARNESS_TILT_DAMPING = 200.0, 3.0

@@ -37,13 +37,15 @@ class FlatG1(Task):
         self.settings, self.command = settings, command
         self.stock = Joystick(settings, spec)
         model = self.stock.mj_model
+        if settings.solver == "auto" and backend == "native":
+            model.opt.solver = mujoco.mjtSolver.mjSOL_PGS  # the cheapest for its accuracy, but MJX lacks it
         self.physics = make_physics(backend, model, [model.body(name).id for name in loaded_bodies])
         scales = self.stock.config.reward_config.scales.to_dict() | settings.rewards
         self.scales = {term: scale for term, scale in sorted(scales.items()) if scale}
         self.mirror = g1_mirror([model.actuator(index).name for index in range(model.nu)])
         self.observation_size = {key: len(part.source) for key, part in self.mirror.observations.items()}
         self.action_size, self.episode_length = model.nu, settings.episode_length
-        self.exploration = coaching.EXPLORATION
+        self.exploration, self.arm_actions = coaching.EXPLORATION, coaching.ARM_JOINTS
 
     def reset(self, key: jax.Array, difficulty: jax.Array | float = 1.0) -> State:
         data, info = self.draw_start(key)

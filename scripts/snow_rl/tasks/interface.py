@@ -28,6 +28,7 @@ class Task(abc.ABC):
     episode_length: int
     mirror: Mirror | None = None
     exploration: np.ndarray | float = 1.0  # each action's initial noise, relative to the configured std
+    arm_actions = slice(0)
 
     @abc.abstractmethod
     def reset(self, key: jax.Array, difficulty: jax.Array | float = 1.0) -> State: ...

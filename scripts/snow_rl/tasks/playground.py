@@ -5,6 +5,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import mujoco
+import numpy as np
 from ml_collections import ConfigDict
 from mujoco import mjx
 from mujoco_playground._src import mjx_env
@@ -14,7 +15,6 @@ from snow_rl.config.training import Simulation
 from snow_rl.physics import Data
 
 RANDOMISED_FIELDS = ("pair_friction", "dof_frictionloss", "dof_armature", "body_mass", "qpos0")
-SOLVERS = {"newton": mujoco.mjtSolver.mjSOL_NEWTON, "cg": mujoco.mjtSolver.mjSOL_CG}
 
 
 def g1_spec() -> mujoco.MjSpec:
@@ -23,6 +23,13 @@ def g1_spec() -> mujoco.MjSpec:
     for element in [geom for geom in spec.geoms if geom.type == mujoco.mjtGeom.mjGEOM_MESH] + spec.meshes:
         spec.delete(element)
     return spec
+
+
+def _keep_stable(model: mujoco.MjModel) -> None:
+    """Give light joints the inertia that their explicit springs and dampers need. At 2 ms they all have it."""
+    step, joints = model.opt.timestep, slice(6, None)
+    least = step * model.dof_damping[joints] / 2 + step**2 * model.actuator_gainprm[:, 0] / 4
+    model.dof_armature[joints] = np.maximum(model.dof_armature[joints], least)
 
 
 class Joystick(joystick.Joystick):
@@ -38,7 +45,11 @@ class Joystick(joystick.Joystick):
         mjx_env.MjxEnv.__init__(self, config)
         model = (spec or g1_spec()).compile()
         model.opt.timestep = settings.timestep
-        model.opt.solver, model.opt.iterations = SOLVERS[settings.solver], settings.solver_iterations
+        model.opt.iterations = settings.solver_iterations
+        model.opt.ls_iterations = max(model.opt.ls_iterations, settings.solver_iterations)
+        if settings.solver == "cg":
+            model.opt.solver = mujoco.mjtSolver.mjSOL_CG
+        _keep_stable(model)
         model.dof_frictionloss *= settings.joint_friction
         self._mj_model, self._mjx_model = model, mjx.put_model(model, impl="jax")
         self._post_init()
