@@ -10,8 +10,7 @@ device: auto # cpu, gpu or auto
 arms: [full, blind] # also no_map, no_reserve and scratch
 seeds: [0] # of fine-tuning
 
-terrains: # your own, beside the benchmark's seven; see docs/snow.md
-  varied: {depth: 0.25, density_variation: 0.3, strength_variation: 0.5}
+terrains: {} # your own, beside the benchmark's seven and `varied`; see docs/snow.md
 
 pretrain:
   seed: 0
@@ -129,4 +128,10 @@ evaluation:
   terrains: [flat, shallow, deep, powder, ice, crust, hazard]
   episodes: 128 # for each policy and terrain
   seed: 0
-  cross_checks: false # also score one policy on the other back end and at half the timestep
+  blanking: [] # terrains on which `full` is also scored with each sensor block blanked
+  cross_checks: false # also score the first run on both back ends, and at half the timestep
+
+video: # of the baseline beside the first run; skipped on a machine without OpenGL
+  seconds: 8 # or 0 for none
+  terrain: deep
+  meshes: null # Menagerie's unitree_g1/assets folder, or null for a robot of capsules

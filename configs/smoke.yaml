@@ -9,3 +9,5 @@ finetune:
 evaluation:
   terrains: [deep]
   episodes: 4
+  blanking: [deep]
+video: {seconds: 0.4}

@@ -1,5 +1,5 @@
 rule evaluate:
-    """Score one policy on one terrain."""
+    """Score one policy on every terrain."""
     input:
         inputs_of("evaluate"),
     output:
@@ -10,7 +10,7 @@ rule evaluate:
         timing("evaluate")
     conda:
         environment
-    threads: share_of_cores((len(plan.runs) + 1) * len(plan.config.evaluation.terrains))
+    threads: share_of_cores(len(plan.runs) + 1)
     resources:
         gpu=GPUS,
     shell:
@@ -51,16 +51,16 @@ rule validate_mechanics:
         RUN_JOB
 
 
-rule validate_walking:
-    """Measure the sensors against the truth, and effort against depth."""
+rule validate_sensing:
+    """Measure the sensors against the truth."""
     input:
-        inputs_of("validate_walking"),
+        inputs_of("validate_sensing"),
     output:
-        directory(folder("validate_walking")),
+        directory(folder("validate_sensing")),
     log:
-        log_file("validate_walking"),
+        log_file("validate_sensing"),
     benchmark:
-        timing("validate_walking")
+        timing("validate_sensing")
     conda:
         environment
     resources:

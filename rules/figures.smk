@@ -28,3 +28,20 @@ rule figures:
         environment
     shell:
         RUN_JOB
+
+
+rule video:
+    """Film the baseline beside a fine-tuned policy. It runs where OpenGL was looked for."""
+    input:
+        inputs_of("video"),
+    output:
+        directory(folder("video")),
+    log:
+        log_file("video"),
+    benchmark:
+        timing("video")
+    localrule: True
+    conda:
+        environment
+    shell:
+        RUN_JOB

@@ -13,7 +13,8 @@ from snow_rl.sensing import crampon, layout
 from snow_rl.snow.terrain import Ground
 from snow_rl.tasks import episodes
 from snow_rl.tasks.flat import FlatG1
-from snow_rl.tasks.snow import HELD_OUT, SnowG1, heading
+from snow_rl.tasks.heading import heading
+from snow_rl.tasks.snow import HELD_OUT, SnowG1
 
 KEYS = episode_keys(7, 16)
 

@@ -22,7 +22,7 @@ from snow_rl.checkpoint.model import layers
 from snow_rl.resources import ROOT
 
 SUMMARIES = {"tables", "figures"}
-ON_SNOW = {"verify", "finetune", "export", "evaluate", "validate_walking"} | SUMMARIES
+ON_SNOW = {"verify", "finetune", "export", "evaluate", "validate_sensing"} | SUMMARIES
 ON_BASELINE = {"train_baseline", "expand", "evaluate_stock"} | ON_SNOW
 
 

@@ -5,6 +5,7 @@ jobs: 50
 latency-wait: 60
 retries: 3 # a resubmitted job continues from its last save
 scheduler: greedy
+keep-going: true
 rerun-incomplete: true
 nolock: true # the Snakefile takes a lock that a killed run does not leave behind
 slurm-status-command: squeue # works without an accounting database
@@ -21,4 +22,4 @@ set-threads:
 set-resources:
   train_baseline: {mem_mb: 16000, runtime: 240}
   finetune: {mem_mb: 16000, runtime: 240}
-  validate_walking: {mem_mb: 8000, runtime: 60}
+  validate_sensing: {mem_mb: 8000, runtime: 60}

@@ -5,13 +5,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from snow_rl.config.terrain import BENCHMARK, Terrain
-from snow_rl.config.training import MAX_ENVIRONMENTS, PPO, Curriculum, Pretrain, Simulation
-from snow_rl.config.values import Distinct, Integer, Name, NonNegative, Section, Seed, unknown
+from snow_rl.config.terrain import BENCHMARK, VARIED, Terrain
+from snow_rl.config.training import CONTROL_PERIOD, MAX_ENVIRONMENTS, PPO, Curriculum, Pretrain, Simulation
+from snow_rl.config.values import Distinct, Integer, Name, NonNegative, Real, Section, Seed, unknown
 from snow_rl.sensing.layout import ARMS
 
 STOCK_TASK = "stock"  # evaluated like a terrain, but it is Playground's task, scored by its return
 MAX_EVALUATIONS = 20_000
+SNOW_TIMESTEP = CONTROL_PERIOD / 3
 
 
 def _known_arm(arm: str) -> str:
@@ -31,7 +32,14 @@ class Evaluation(Section):
     terrains: Annotated[Distinct[Name], Field(min_length=1)]
     episodes: Annotated[Integer, Field(ge=1, le=MAX_ENVIRONMENTS)]
     seed: Seed
+    blanking: Distinct[Name]
     cross_checks: bool
+
+
+class Video(Section):
+    seconds: Annotated[Real, Field(ge=0, le=8)]
+    terrain: Name
+    meshes: Path | None
 
 
 class Config(Section):
@@ -47,10 +55,11 @@ class Config(Section):
     pretrain: Pretrain
     finetune: Finetune
     evaluation: Evaluation
+    video: Video
 
     @property
     def all_terrains(self) -> dict[str, Terrain]:
-        return BENCHMARK | self.terrains
+        return BENCHMARK | {"varied": VARIED} | self.terrains
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -63,10 +72,18 @@ class Config(Section):
         for name in self.terrains:
             if name in BENCHMARK or name == STOCK_TASK:
                 raise ValueError(f"terrains.{name}: the benchmark is fixed; give your terrain another name")
-        for section, names in (("finetune", self.finetune.terrains), ("evaluation", self.evaluation.terrains)):
+        uses = {
+            "finetune.terrains": list(self.finetune.terrains),
+            "evaluation.terrains": self.evaluation.terrains,
+            "evaluation.blanking": self.evaluation.blanking,
+            "video.terrain": [self.video.terrain],
+        }
+        for key, names in uses.items():
             for name in names:
                 if name not in self.all_terrains:
-                    raise ValueError(f"{section}.terrains: {unknown('terrain', name, self.all_terrains)}")
+                    raise ValueError(f"{key}: {unknown('terrain', name, self.all_terrains)}")
+        if self.finetune.simulation.timestep > SNOW_TIMESTEP:
+            raise ValueError("finetune.simulation.timestep: snow is stable only up to 0.00667")
         if not sum(self.finetune.terrains.values()):
             raise ValueError("finetune.terrains: at least one weight must be above zero")
         evaluations = len(self.arms) * len(self.seeds) * len(self.evaluation.terrains)

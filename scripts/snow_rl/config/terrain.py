@@ -61,3 +61,4 @@ BENCHMARK = {
     "crust": Terrain(depth=0.25, crust=(0.6, 1.6)),
     "hazard": Terrain(depth=0.1, hazard_share=0.15),
 }
+VARIED = Terrain(depth=0.25, density_variation=0.3, strength_variation=0.5)

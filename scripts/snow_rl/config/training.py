@@ -16,6 +16,7 @@ REWARD_TERMS = (
     "feet_height", "feet_phase", "alive", "stand_still", "termination", "collision", "contact_force",
     "joint_deviation_knee", "joint_deviation_hip", "dof_pos_limits", "pose",
     "knee_rhythm", "contact_rhythm", "upper_body_action", "velocity_match", "turn_error", "upper_body_pose",
+    "feet_crossing",
 )  # fmt: skip
 
 Steps = Annotated[Integer, Field(ge=0, le=10**12)]

@@ -1,22 +1,27 @@
 """The snow benchmark."""
 
 import functools
+from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import pandas as pd
 
 from snow_rl.checkpoint.model import Checkpoint
-from snow_rl.config.terrain import Terrain
+from snow_rl.config.terrain import BENCHMARK, Terrain
 from snow_rl.config.training import CONTROL_PERIOD, Simulation
 from snow_rl.evaluation.play import episode_keys, g1_policy, in_chunks, play
+from snow_rl.sensing import layout
 from snow_rl.snow.constants import BODY_WEIGHT
 from snow_rl.snow.terrain import Ground
+from snow_rl.tasks.heading import heading
 from snow_rl.tasks.interface import State
-from snow_rl.tasks.snow import HELD_OUT, STANDING_LOAD, SnowG1, heading
+from snow_rl.tasks.snow import HELD_OUT, STANDING_LOAD, SnowG1
 
 SPEED = 0.8
 STEPS = 400
+DEPTHS = np.linspace(0, 0.5, 11)
 # Playground's three solver iterations do not converge on ice, and give a grip that is not there.
 RULES = Simulation(push_interval=None, solver_iterations=10)
 
@@ -25,9 +30,13 @@ def benchmark_task(backend: str, rules: Simulation = RULES) -> SnowG1:
     return SnowG1(backend=backend, settings=rules, command=(SPEED, 0, 0))
 
 
+def held_out(key: jax.Array, ground: Ground) -> Ground:
+    """The instance of `ground` that the episode with this key meets."""
+    return ground.replace(seed=jax.random.bits(jax.random.fold_in(key, 2**21)) | HELD_OUT)
+
+
 def held_out_start(task: SnowG1, key: jax.Array, ground: Ground) -> State:
-    seed = jax.random.bits(jax.random.fold_in(key, 2**21)) | HELD_OUT
-    return task.reset_on(key, ground.replace(seed=seed))
+    return task.reset_on(key, held_out(key, ground))
 
 
 class Benchmark:
@@ -36,16 +45,36 @@ class Benchmark:
     def __init__(self, checkpoint: Checkpoint, backend: str = "native", rules: Simulation = RULES) -> None:
         policy, task = g1_policy(checkpoint), benchmark_task(backend, rules)
 
-        def run(keys: jax.Array, ground: Ground) -> dict[str, jax.Array]:
-            states = jax.vmap(lambda key: held_out_start(task, key, ground))(keys)
-            return episode_scores(play(task, policy, states, STEPS, record_gait))
+        def run(keys: jax.Array, depths: jax.Array, ground: Ground, visible: jax.Array) -> dict[str, jax.Array]:
+            states = jax.vmap(lambda key, depth: held_out_start(task, key, ground.replace(depth=depth)))(keys, depths)
+            steps = play(task, lambda obs: policy(jnp.where(visible, obs, 0.0)), states, STEPS, record_gait)
+            return episode_scores(steps)
 
         self._run = jax.jit(run)
 
-    def episodes(self, terrain: Terrain, count: int, seed: int = 0) -> pd.DataFrame:
-        scores = in_chunks(functools.partial(self._run, ground=Ground.of(terrain)), episode_keys(seed, count))
+    def episodes(self, terrain: Terrain, count: int, seed: int = 0, blanked: Sequence[str] = ()) -> pd.DataFrame:
+        """The actor reads zeros in the `blanked` sensor blocks."""
+        return self._scores(terrain, np.arange(count), np.full(count, terrain.depth), count, seed, blanked)
+
+    def by_depth(self, count: int, seed: int = 0) -> pd.DataFrame:
+        """A quarter of `count` episodes at each depth of the benchmark's plain snow."""
+        depths, episodes = (grid.ravel() for grid in np.meshgrid(DEPTHS, np.arange(-(-count // 4)), indexing="ij"))
+        return self._scores(BENCHMARK["deep"], episodes, depths, count, seed).assign(depth=depths)
+
+    def _scores(
+        self,
+        terrain: Terrain,
+        episodes: np.ndarray,
+        depths: np.ndarray,
+        count: int,
+        seed: int,
+        blanked: Sequence[str] = (),
+    ) -> pd.DataFrame:
+        visible = np.concatenate([np.ones(layout.STOCK_SIZES[layout.ACTOR_KEY], bool), layout.visible(blanked)])
+        run = functools.partial(self._run, ground=Ground.of(terrain), visible=visible)
+        scores = in_chunks(run, episode_keys(seed, count)[episodes], depths.astype(np.float32), size=count)
         first = ["progress", "upright"]
-        return pd.DataFrame(scores)[first + [name for name in scores if name not in first]].assign(episode=range(count))
+        return pd.DataFrame(scores)[first + [name for name in scores if name not in first]].assign(episode=episodes)
 
 
 def record_gait(state: State) -> dict[str, jax.Array]:
@@ -56,6 +85,7 @@ def record_gait(state: State) -> dict[str, jax.Array]:
         "velocity_error": jnp.linalg.norm(data.qvel[:2] - SPEED * forward),
         "power": jnp.abs(data.actuator_force * data.qvel[6:]).sum(),
         "standing": standing.sum(),
+        "lift": jnp.abs(jnp.subtract(*feet.sole.position[:, 2])),
         "sinkage": (standing * feet.penetration.mean(axis=1)).sum(),
         "slip": (standing * jnp.linalg.norm(feet.sole.velocity[:, :2], axis=1)).sum(),
     }
@@ -71,6 +101,7 @@ def episode_scores(steps: dict[str, jax.Array]) -> dict[str, jax.Array]:
         "seconds": total["counted"] * CONTROL_PERIOD,
         "velocity_error": total["velocity_error"] / total["counted"],
         "cost_of_transport": jnp.where(distance > 0, total["power"] / total["speed"] / BODY_WEIGHT, jnp.nan),
+        "clearance": jnp.nanpercentile(jnp.where(steps["counted"], steps["lift"], jnp.nan), 95, axis=0),
         "sinkage": total["sinkage"] / total["standing"],
         "slip": total["slip"] / total["standing"],
         "diverged": total["diverged"],

@@ -16,6 +16,7 @@ from snow_rl.tasks.interface import State, Task
 
 G1_ACTIONS = 29
 EVALUATION_STREAM = 2**30  # training folds small numbers into its seeds
+LARGEST_CHUNK = 1024
 Policy = Callable[[jax.Array], jax.Array]
 
 
@@ -70,12 +71,12 @@ def play(
     return jax.lax.scan(step, (states, jnp.ones(len(states.done), bool)), length=steps)[1]
 
 
-def in_chunks(run: Callable[[np.ndarray], Any], keys: np.ndarray, size: int = 1024) -> Any:
-    """Results by episode, for any number of episodes in bounded memory and with one compilation."""
-    size = min(size, len(keys))
-    chunks = np.resize(keys, (-(-len(keys) // size), size, keys.shape[-1]))
-    results = [jax.device_get(run(chunk)) for chunk in chunks]
-    return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(keys)], *results)
+def in_chunks(run: Callable[..., Any], *columns: np.ndarray, size: int) -> Any:
+    """Results by episode, for any number of episodes in bounded memory and with one compilation a `size`."""
+    count, size = len(columns[0]), min(size, LARGEST_CHUNK)
+    chunks = np.resize(np.arange(count), (-(-count // size), size))
+    results = [jax.device_get(run(*(column[rows] for column in columns))) for rows in chunks]
+    return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *results)
 
 
 def recorded_observations(

@@ -18,4 +18,4 @@ def stock_episodes(checkpoint: Checkpoint, count: int, seed: int = 0, backend: s
         total = jax.tree.map(lambda values: values.sum(axis=0), steps)
         return {"return": total["return"], "length": total["counted"], "upright": 1 - total["fell"]}
 
-    return pd.DataFrame(in_chunks(jax.jit(run), episode_keys(seed, count))).assign(episode=range(count))
+    return pd.DataFrame(in_chunks(jax.jit(run), episode_keys(seed, count), size=count)).assign(episode=range(count))

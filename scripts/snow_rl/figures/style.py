@@ -5,12 +5,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-Figures = Iterator[tuple[str, Figure]]
+Figures = Iterator[tuple[str, Figure, str]]  # name, figure and caption
 
-PAGE_WIDTH = 7.16  # inches, across two journal columns
+COLUMN_WIDTH, PAGE_WIDTH = 3.5, 7.16  # inches, of one journal column and of two
+SMOKE = "SMOKE TEST: NOT A RESULT"
+SCORES = {"progress": "Progress (% of 6.4 m)", "upright": "Upright (% of episodes)"}
+HEADLINE = ["baseline", "full", "blind"]
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = (
     "#0072B2",
@@ -35,8 +39,15 @@ STYLE: Any = {
 }
 
 
-def panels(rows: int, columns: int, height: float, layout: Any = "constrained", **options: Any) -> tuple[Figure, Any]:
-    figure = Figure(figsize=(PAGE_WIDTH, height), layout=layout)
+def headline(rows: pd.DataFrame) -> pd.DataFrame:
+    """Leave the ablations to their own figure, once there are too many policies for one."""
+    return rows[rows["policy"].isin(HEADLINE)] if rows["policy"].nunique() > len(HEADLINE) else rows
+
+
+def panels(
+    rows: int, columns: int, height: float, width: float = PAGE_WIDTH, layout: Any = "constrained", **options: Any
+) -> tuple[Figure, Any]:
+    figure = Figure(figsize=(width, height), layout=layout)
     return figure, np.ravel(figure.subplots(rows, columns, **options))
 
 
@@ -54,8 +65,17 @@ def legend(axes: Any, **options: Any) -> None:
 
 def save(figure: Figure, stem: Path, smoke: bool) -> None:
     if smoke:
-        text = "SMOKE TEST: NOT A RESULT"
-        figure.text(0.5, 0.5, text, size=26, color=RED, alpha=0.5, rotation=12, ha="center", va="center")
+        figure.text(
+            0.5,
+            0.5,
+            SMOKE,
+            size=3.6 * figure.get_figwidth(),
+            color=RED,
+            alpha=0.5,
+            rotation=12,
+            ha="center",
+            va="center",
+        )
     figure.savefig(stem.with_suffix(".png"), dpi=170)
     figure.set_layout_engine("none")  # laid out once is enough
     figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})

@@ -1,5 +1,7 @@
 """How training went."""
 
+from typing import Any
+
 import pandas as pd
 
 from snow_rl.figures import style
@@ -23,7 +25,14 @@ DIAGNOSTICS = {
     "difficulty": "Difficulty",
     "steps_per_second": "Steps a second",
 }
-BLOCK_COLOURS = {"stock": style.GREY, "estimator": style.BLUE, "map": style.GREEN, "reserve": style.PINK}
+
+
+def by_steps(axes: Any, runs: pd.DataFrame, column: str) -> None:
+    """A line a run."""
+    for (policy, _), run in runs.dropna(subset=column).groupby(["policy", "seed"], sort=False):
+        axes.plot(run["steps"], run[column], color=style.POLICY_COLOURS.get(policy, style.BLUE), lw=0.8, label=policy)
+    axes.set_ylabel(DIAGNOSTICS[column])
+    style.steps_axis(axes)
 
 
 def learning_curves(curves: pd.DataFrame) -> style.Figures:
@@ -33,28 +42,10 @@ def learning_curves(curves: pd.DataFrame) -> style.Figures:
     figure, axes = style.panels(phase.nunique(), 2, 2.1 * phase.nunique())
     for (title, runs), pair in zip(curves.groupby(phase, sort=False), axes.reshape(-1, 2), strict=True):
         for panel, column in zip(pair, ("return", "episode_length"), strict=True):
-            for (policy, _), run in runs.dropna(subset=column).groupby(["policy", "seed"], sort=False):
-                panel.plot(run["steps"], run[column], color=style.POLICY_COLOURS.get(policy, style.BLUE), label=policy)
-            panel.set(title=f"{title}, in training", ylabel=DIAGNOSTICS[column])
-            style.steps_axis(panel)
+            by_steps(panel, runs, column)
+            panel.set_title(title)
         style.legend(pair[0])
-    yield "learning_curves", figure
-
-
-def weight_growth(curves: pd.DataFrame) -> style.Figures:
-    if "weight_rms/stock" not in curves:
-        return
-    arms = curves.dropna(subset="weight_rms/stock").groupby("policy", sort=False)
-    figure, axes = style.panels(1, arms.ngroups, 2.4, sharey=True)
-    for panel, (arm, runs) in zip(axes, arms, strict=True):
-        for _, run in runs.groupby("seed"):
-            for block, colour in BLOCK_COLOURS.items():
-                panel.plot(run["steps"], run[f"weight_rms/{block}"], color=colour, label=block)
-        panel.set_title(arm)
-        style.steps_axis(panel)
-    axes[0].set_ylabel("Actor's input weights (RMS)")
-    style.legend(axes[0], ncols=2)
-    yield "weight_growth", figure
+    yield "learning_curves", figure, "Training episodes, with exploration noise and shaped rewards. A line is a seed."
 
 
 def diagnostics(curves: pd.DataFrame) -> style.Figures:
@@ -77,4 +68,4 @@ def diagnostics(curves: pd.DataFrame) -> style.Figures:
             unused.remove()
         figure.suptitle(f"Training diagnostics: {policy}", y=1 - 0.05 / figure.get_figheight())
         figure.supxlabel("Environment steps (millions)", size=8)
-        yield f"diagnostics_{policy}", figure
+        yield f"diagnostics_{policy}", figure, "The trainer's own measurements, with a line a seed."

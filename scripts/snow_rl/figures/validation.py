@@ -2,10 +2,10 @@
 
 import pandas as pd
 
+from snow_rl.evaluation.statistics import NINETY_PERCENT
 from snow_rl.figures import style
 
 SHOWN_TERRAINS = ("hazard", "crust")
-NINETY_PERCENT = 1.645
 
 
 def mechanics(pressing: pd.DataFrame, shearing: pd.DataFrame) -> style.Figures:
@@ -28,7 +28,7 @@ def mechanics(pressing: pd.DataFrame, shearing: pd.DataFrame) -> style.Figures:
     shear.set(title="Steady drag", xlabel="Load on a sole (N)", ylabel="Drag (N)", ylim=(0, 390))
     for panel in (bottomless, finite, shear):
         style.legend(panel, loc="upper left")
-    yield "mechanics", figure
+    yield "mechanics", figure, "A sole-sized plate, pressed and dragged through the simulator in three published snows."
 
 
 def beliefs(traces: pd.DataFrame) -> style.Figures:
@@ -49,4 +49,4 @@ def beliefs(traces: pd.DataFrame) -> style.Figures:
         hazard.set(xlabel="Time (s)", ylabel="P(hazard)")
         depth.set_title(f"{terrain}: 0.32 m ahead of the left foot, episode 0")
     axes[0].legend(ncols=3)
-    yield "beliefs", figure
+    yield "beliefs", figure, "What the belief map holds for a foothold, beside the truth, along one walk."

@@ -109,4 +109,4 @@ def _set_std(policy: Any, head: str, std: np.ndarray) -> None:
 
 def constant_outputs(checkpoint: Checkpoint) -> np.ndarray:
     """Which of the actor's outputs come from their bias alone. Training keeps them so."""
-    return ~np.asarray(layers(checkpoint.policy)[-1]["kernel"]).any(axis=0)
+    return np.count_nonzero(layers(checkpoint.policy)[-1]["kernel"], axis=0) == 0

@@ -63,7 +63,9 @@ class Learner:
         sampled = jnp.maximum((~batch.mirrored).sum(), 1)
         metrics = {
             "policy_loss": losses.policy_loss(ratio, advantage, settings.clip).mean(),
-            "value_loss": losses.value_loss(value, share.value, share.value + share.advantage, settings.value_clip).mean(),
+            "value_loss": losses.value_loss(
+                value, share.value, share.value + share.advantage, settings.value_clip
+            ).mean(),
             "entropy": distribution.entropy(logits, key).mean(),
             "kl": jnp.sum(kl, where=~batch.mirrored) / sampled,
             "clip_fraction": jnp.sum((jnp.abs(ratio - 1) > settings.clip) & ~batch.mirrored) / sampled,

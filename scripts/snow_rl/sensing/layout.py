@@ -1,5 +1,6 @@
 """The one definition of every added channel: its place, unit, scale and mirror image. Imports no JAX."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -91,6 +92,11 @@ ARMS: dict[str, tuple[str, ...]] = {
 def block_rows(key: str, block: str) -> np.ndarray:
     """Where a block lies in the observation `key`, and so in its network's first layer."""
     return STOCK_SIZES[key] + np.flatnonzero([channel.block == block for channel in ADDED[key]])
+
+
+def visible(blanked: Sequence[str]) -> np.ndarray:
+    """Which of the sensed channels the actor reads."""
+    return np.array([channel.block not in blanked for channel in SENSED])
 
 
 def mirror_image(channels: tuple[Channel, ...]) -> tuple[np.ndarray, np.ndarray]:

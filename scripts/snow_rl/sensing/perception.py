@@ -31,6 +31,11 @@ def footholds(touch: estimator.Touch, travel_velocity: jax.Array) -> jax.Array:
     return touch.position[:, None] + FOOTHOLD_TIMES[:, None] * travel_velocity
 
 
+def bearing_at(places: belief.Belief, touch: estimator.Touch) -> belief.Bearing:
+    """At several places a foot, each taken to be as stiff as the snow that the foot last felt."""
+    return places.bearing(touch.log_modulus[:, None], jnp.sqrt(touch.log_modulus_variance)[:, None])
+
+
 def hazard(place: belief.Belief, bearing: belief.Bearing) -> jax.Array:
     """The probability that a foothold gives way or is ice."""
     return 1 - (1 - bearing.p_gives_way) * (1 - place.p_ice)
@@ -39,8 +44,9 @@ def hazard(place: belief.Belief, bearing: belief.Bearing) -> jax.Array:
 def describe(touch: estimator.Touch, belief_map: Grid, travel_velocity: jax.Array) -> Blocks:
     foot = estimator.estimates(touch, belief.believe(belief_map, touch.position))
     ahead = belief.believe(belief_map, footholds(touch, travel_velocity))
-    bearing = ahead.bearing(touch.log_modulus[:, None], jnp.sqrt(touch.log_modulus_variance)[:, None])
-    readouts = {"depth": ahead.depth, "bearing": bearing.mean, "sigma": bearing.std, "hazard": hazard(ahead, bearing)}
+    bearing = bearing_at(ahead, touch)
+    depth = jnp.maximum(ahead.depth, ahead.travel)  # which is all that tells a hollow from a harmless weak crust
+    readouts = {"depth": depth, "bearing": bearing.mean, "sigma": bearing.std, "hazard": hazard(ahead, bearing)}
     by_foothold = {
         f"{foothold}_{name}": values[:, index]
         for index, foothold in enumerate(layout.FOOTHOLDS)

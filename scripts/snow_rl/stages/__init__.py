@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+JOB_RECORD = "job.json"
+FLOAT_FORMAT = "%.5g"
+
 
 @dataclass(frozen=True)
 class Context:
@@ -23,4 +26,4 @@ class Context:
         """Each pandas table as <name>.csv in the output."""
         self.output.mkdir(exist_ok=True)
         for name, table in tables.items():
-            table.to_csv(self.output / f"{name}.csv", index=False, float_format="%.5g")
+            table.to_csv(self.output / f"{name}.csv", index=False, float_format=FLOAT_FORMAT)

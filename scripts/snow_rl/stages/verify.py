@@ -3,13 +3,20 @@
 import dataclasses
 import logging
 
-from snow_rl.checkpoint import storage
+import numpy as np
+import pandas as pd
+
+from snow_rl.checkpoint import inference, storage
+from snow_rl.checkpoint.model import Checkpoint
 from snow_rl.evaluation.play import recorded_observations
 from snow_rl.files import write_json
+from snow_rl.sensing.layout import STOCK_SIZES
 from snow_rl.stages import Context
 from snow_rl.tasks.snow import SnowG1
 from snow_rl.warmstart.expand import snow_insertions
 from snow_rl.warmstart.verify import verify_checkpoints
+
+DRAWN = 200
 
 
 def run(context: Context) -> None:
@@ -19,5 +26,15 @@ def run(context: Context) -> None:
     observations = recorded_observations(SnowG1(backend=context.backend), baseline)
     report = verify_checkpoints(baseline, expanded, insertions, observations)
     logging.getLogger(__name__).info("%s", report)
-    context.output.mkdir()
+    context.write_tables(identity=_sample_outputs(baseline, expanded, observations))
     write_json(context.output / "report.json", dataclasses.asdict(report))
+
+
+def _sample_outputs(baseline: Checkpoint, expanded: Checkpoint, observations: dict[str, np.ndarray]) -> pd.DataFrame:
+    before = inference.outputs(baseline, {key: obs[:, : STOCK_SIZES[key]] for key, obs in observations.items()})
+    after, tables = inference.outputs(expanded, observations), []
+    for name in ("action", "value"):
+        both = pd.DataFrame({"output": name, "baseline": before[name].ravel(), "expanded": after[name].ravel()})
+        both["largest_deviation"] = (both["expanded"] - both["baseline"]).abs().max()
+        tables.append(both.sample(min(len(both), DRAWN), random_state=0))
+    return pd.concat(tables)

@@ -7,12 +7,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from snow_rl.physics import Data
+from snow_rl.tasks.heading import heading, leftward
 from snow_rl.tasks.playground import Joystick
 
 LEG_JOINTS = 12
 ARM_JOINTS = slice(15, 29)
 KNEES = np.array([3, 9])
 SWING_BEND = 0.6  # rad that a knee bends further in mid-swing
+FEET_APART = 0.18  # m; the stock task ends when the legs touch, with no warning before
 HARNESS_TILT_STIFFNESS, HARNESS_TILT_DAMPING = 200.0, 3.0
 HARNESS_LIFT_STIFFNESS, HARNESS_MAX_LIFT, HARNESS_HEIGHT = 1000.0, 300.0, 0.76
 LOST_HEIGHT, LOST_TILT_COSINE = 0.45, 0.7
@@ -40,7 +42,10 @@ def reward_terms(
     swing = info["command"].any() * jnp.maximum(jnp.cos(info["phase"]) - 0.1, 0) / 0.9
     bend = data.qpos[7:][KNEES] - SWING_BEND * swing
     velocity = stock.get_local_linvel(data, "pelvis")[:2]
+    left, right = data.site_xpos[stock.foot_sites, :2]
+    gap = (left - right) @ leftward(heading(data))
     return {
+        "feet_crossing": jnp.clip(1 - gap / FEET_APART, 0, 1),
         "knee_rhythm": 0.5 - jnp.abs(bend[0] - bend[1]),
         "contact_rhythm": (contact == (swing < 0.2)).sum() - 1.0,
         "upper_body_action": jnp.square(action[LEG_JOINTS:]).sum(),

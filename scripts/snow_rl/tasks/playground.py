@@ -1,5 +1,6 @@
 """Playground's G1 joystick task, opened up. Every use of Playground's private names is in this file."""
 
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -17,11 +18,15 @@ from snow_rl.physics import Data
 RANDOMISED_FIELDS = ("pair_friction", "dof_frictionloss", "dof_armature", "body_mass", "qpos0")
 
 
-def g1_spec() -> mujoco.MjSpec:
-    """The stock scene without its meshes, which have no mass or contact and would need a download."""
+def g1_spec(meshes: Path | None = None) -> mujoco.MjSpec:
+    """The stock scene. Its meshes have no mass or contact and need a download, so it has them only from a folder."""
     spec = mujoco.MjSpec.from_file(str(g1_constants.FEET_ONLY_FLAT_TERRAIN_XML))
-    for element in [geom for geom in spec.geoms if geom.type == mujoco.mjtGeom.mjGEOM_MESH] + spec.meshes:
-        spec.delete(element)
+    if meshes:
+        for mesh in spec.meshes:
+            mesh.file = str(meshes.resolve() / Path(mesh.file).name)
+    else:
+        for element in [geom for geom in spec.geoms if geom.type == mujoco.mjtGeom.mjGEOM_MESH] + spec.meshes:
+            spec.delete(element)
     return spec
 
 

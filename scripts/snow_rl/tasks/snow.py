@@ -17,6 +17,7 @@ from snow_rl.snow.contact import Feet, SnowContact, Springs, no_footprints
 from snow_rl.snow.grid import Grid
 from snow_rl.snow.terrain import Ground
 from snow_rl.tasks.flat import STOCK, FlatG1, uniform
+from snow_rl.tasks.heading import commanded_velocity
 from snow_rl.tasks.interface import State
 from snow_rl.tasks.mirror import Mirror, Reflection
 from snow_rl.tasks.playground import g1_spec
@@ -61,7 +62,7 @@ class SnowG1(FlatG1):
         self.contact = SnowContact(self.physics, LEGS)
         self._grounds = jax.tree.map(lambda *each: np.stack(each), *(Ground.of(terrain) for terrain, _ in terrains))
         self._weights = np.array([weight for _, weight in terrains], np.float32)
-        self._visible = np.array([channel.block not in blanked for channel in layout.SENSED])
+        self._visible = layout.visible(blanked)
         self.observation_size = dict(layout.SNOW_SIZES)
         assert self.mirror
         reflections = {
@@ -125,22 +126,11 @@ class SnowG1(FlatG1):
     def _with_snow(self, state: State, data: Data, snow: Snowing, memory: Memory) -> State:
         blocks = perception.describe(snow.touch, memory.belief_map, commanded_velocity(data, state.info["command"]))
         sensed = perception.pack(blocks, layout.SENSED)
-        truth = {"truth": {"depth": snow.feet.under.depth, "bearing": snow.feet.under.bearing}}
+        under = snow.feet.under
+        truth = {"truth": {"depth": jnp.maximum(under.depth, under.travel), "bearing": under.bearing}}
         added = {
             layout.ACTOR_KEY: jnp.where(self._visible, sensed, 0.0),
             layout.CRITIC_KEY: jnp.concatenate([sensed, perception.pack(truth, layout.TRUTH)]),
         }
         obs = {key: jnp.concatenate([stock, added[key]]) for key, stock in state.obs.items()}
         return state.replace(data=data, obs=obs, info=state.info | {"snow": snow}, memory=memory)
-
-
-def heading(data: Data) -> jax.Array:
-    """The horizontal unit vector that the pelvis faces."""
-    w, x, y, z = data.qpos[3:7]
-    forward = jnp.array([1 - 2 * (y * y + z * z), 2 * (x * y + w * z)])
-    return forward / (jnp.linalg.norm(forward) + 1e-9)
-
-
-def commanded_velocity(data: Data, command: jax.Array) -> jax.Array:
-    forward = heading(data)
-    return command[0] * forward + command[1] * jnp.array([-forward[1], forward[0]])

@@ -9,10 +9,10 @@ from pathlib import Path
 from snow_rl.config.schema import Config
 from snow_rl.errors import SnowError
 from snow_rl.files import staged, write_json
-from snow_rl.stages import Context
+from snow_rl.hardware import describe_hardware, find_opengl
+from snow_rl.stages import JOB_RECORD, Context
 from snow_rl.workflow import cores
 from snow_rl.workflow.plan import STORE, Plan
-from snow_rl.workflow.publish import JOB_RECORD
 from snow_rl.workflow.session import CONFIG_VARIABLE
 
 log = logging.getLogger("snow_rl")
@@ -23,6 +23,10 @@ def run(folder: str) -> None:
     job = plan.job_at(folder)
     name = " ".join((job.stage, *job.arguments))
     backend = ""
+    if job.stage == "video":
+        if not (opengl := find_opengl()):
+            raise SnowError("the video needs OpenGL, and none was found; on Debian, install libosmesa6")
+        os.environ["MUJOCO_GL"] = opengl
     if "backend" in job.settings:
         from snow_rl.physics import choose_backend
 
@@ -35,7 +39,8 @@ def run(folder: str) -> None:
     with staged(Path(folder), overwrite=True) as draft:
         context = Context(name, job.definition, inputs, draft, scratch, backend, plan.config.baseline)
         importlib.import_module(f"snow_rl.stages.{job.stage}").run(context)
-        write_json(draft / JOB_RECORD, job.definition | {"folder": folder, "backend": backend})
+        facts = {"folder": folder, "backend": backend, "hardware": describe_hardware()}
+        write_json(draft / JOB_RECORD, job.definition | facts)
     for state in scratch.glob("*.npz"):
         state.unlink()
 

@@ -15,7 +15,13 @@ from snow_rl.sensing.layout import ARMS
 STORE = "results/_store"
 DIGEST_LENGTH = 16
 BASELINE = "baseline"
-WALKING_EPISODES = 32
+FEW_EPISODES = 32  # where each is slow, or yields thousands of samples
+NATIVE: dict[str, Any] = {"backend": "native", "device": "cpu"}
+SIMULATORS: dict[str, dict[str, Any]] = {
+    "native": NATIVE,
+    "half_timestep": NATIVE | {"timestep": 0.001},
+    "mjx": {"backend": "mjx"},
+}
 
 # Code that cannot change a result is left out of the digests.
 PLUMBING = tuple(
@@ -26,7 +32,7 @@ ONNX, SENSING = "snow_rl.checkpoint.onnx_format", "snow_rl.sensing"
 UNUSED_CODE = {"import_baseline": (SENSING,), "export": (), "evaluate_stock": (ONNX, SENSING)}
 LIBRARIES = {
     "tables": ("numpy", "pandas", "scipy"),
-    "figures": ("matplotlib", "numpy", "pandas", "scipy"),
+    "figures": ("jinja2", "matplotlib", "numpy", "pandas", "scipy"),
     "export": ("numpy", "onnx"),
 }
 
@@ -65,6 +71,8 @@ class Plan:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.runs = [(arm, str(seed)) for arm in config.arms for seed in config.seeds]
+        self._baseline = BASELINE, str(config.pretrain.seed)
+        self._showcase = self.runs[0] if self.runs else self._baseline
         self._hardware = {"backend": config.backend, "device": config.device}
         self._jobs: dict[tuple[str, ...], Job] = {}
 
@@ -120,8 +128,15 @@ class Plan:
     def _export(self, arm: str, seed: str) -> Recipe:
         return {}, {"policy": self.policy(arm, seed)}
 
-    def _evaluate(self, policy: str, seed: str, terrain: str) -> Recipe:
-        return self._evaluation() | {"terrain": self._terrain(terrain)}, {"policy": self.policy(policy, seed)}
+    def _evaluate(self, policy: str, seed: str, simulator: str = "") -> Recipe:
+        evaluation = self.config.evaluation
+        settings = self._evaluation() | {"timestep": 0.002, "by_depth": not simulator} | SIMULATORS.get(simulator, {})
+        if simulator == "mjx" and self.config.device != "gpu":
+            settings["episodes"] = min(evaluation.episodes, FEW_EPISODES)
+        blanking = evaluation.blanking if policy == "full" and not simulator else []
+        for key, names in (("terrains", evaluation.terrains), ("blanking", blanking)):
+            settings[key] = [[name, self._terrain(name)] for name in names]
+        return settings, {"policy": self.policy(policy, seed)}
 
     def _evaluate_stock(self) -> Recipe:
         return self._evaluation(), {"policy": self.policy(BASELINE)}
@@ -129,29 +144,37 @@ class Plan:
     def _validate_mechanics(self) -> Recipe:
         return self._hardware, {}
 
-    def _validate_walking(self) -> Recipe:
-        settings = self._evaluation() | {"cross_checks": self.config.evaluation.cross_checks}
-        settings["episodes"] = min(settings["episodes"], WALKING_EPISODES)
-        return settings, {"policy": self.policy(*self.runs[0]) if self.runs else self.policy(BASELINE)}
+    def _validate_sensing(self) -> Recipe:
+        settings = self._evaluation() | {"episodes": min(self.config.evaluation.episodes, FEW_EPISODES)}
+        return settings, {"policy": self.policy(*self._showcase)}
 
     def _tables(self) -> Recipe:
-        """Inputs are named kind/policy/seed/terrain."""
+        """An input's name is its kind, and then the labels that its rows get."""
         config = self.config
         if config.task != "g1":
-            inputs = {f"curve/{config.task}/{seed}": self.job("train_baseline", str(seed)) for seed in config.seeds}
+            inputs = {f"training/{config.task}/{seed}": self.job("train_baseline", str(seed)) for seed in config.seeds}
             return {"order": list(inputs)}, inputs
-        baseline = BASELINE, str(config.pretrain.seed)
-        inputs = {"/".join((STOCK_TASK, *baseline)): self.job("evaluate_stock")}
-        for run in (baseline, *self.runs):
-            if run != baseline or not config.baseline:
-                inputs["/".join(("curve", *run))] = self.policy(*run)
-            for terrain in config.evaluation.terrains:
-                inputs["/".join(("episodes", *run, terrain))] = self.job("evaluate", *run, terrain)
-        inputs |= {f"validation/{name}": self.job(f"validate_{name}") for name in ("mechanics", "walking")}
+        inputs = {"/".join((STOCK_TASK, *self._baseline)): self.job("evaluate_stock")}
+        for run in (self._baseline, *self.runs):
+            inputs["/".join(("training", *run))] = self.policy(*run)
+            inputs["/".join(("evaluation", *run))] = self.job("evaluate", *run)
+        for simulator in SIMULATORS if config.evaluation.cross_checks else ():
+            inputs[f"agreement/{simulator}"] = self.job("evaluate", *self._showcase, simulator)
+        inputs |= {stage: self.job(stage) for stage in ("verify", "validate_mechanics", "validate_sensing")}
         return {"order": list(inputs)}, inputs
 
-    def _figures(self) -> Recipe:
-        return {"smoke": self.config.smoke}, {"tables": self.job("tables")}
+    def _figures(self, source: str = "tables") -> Recipe:
+        return {"smoke": self.config.smoke}, {"tables": self.job(source)}
+
+    def _video(self) -> Recipe:
+        video = self.config.video
+        meshes = video.meshes and video.meshes.expanduser()
+        if meshes and not (meshes / "pelvis.STL").is_file():
+            raise SnowError(f"video.meshes: {meshes} has no pelvis.STL; name Menagerie's unitree_g1/assets folder")
+        settings = NATIVE | {"seconds": video.seconds, "seed": self.config.evaluation.seed, "smoke": self.config.smoke}
+        settings |= {"terrain": self._terrain(video.terrain), "terrain_name": video.terrain}
+        settings |= {"meshes": meshes and str(meshes), "mesh_content": meshes and json_digest(file_digests(meshes))}
+        return settings, {run[0]: self.policy(*run) for run in (self._baseline, self._showcase)}
 
     def _terrain(self, name: str) -> dict[str, Any]:
         return self.config.all_terrains[name].model_dump(mode="json")

@@ -2,18 +2,21 @@
 
 import json
 import os
+import sys
 import time
 from pathlib import Path
 
 from snow_rl.files import json_digest
+from snow_rl.hardware import find_opengl
+from snow_rl.stages import JOB_RECORD
 from snow_rl.workflow.plan import BASELINE, Job, Plan
 
-JOB_RECORD = "job.json"
 MARKERS = Path(".snakemake/snow_rl/published")
-SINGLE = {"expanded": "expand", "verification": "verify", "tables": "tables", "figures": "figures"}
+SINGLE = {"expanded": "expand", "verification": "verify", "tables": "tables", "figures": "figures", "video": "video"}
+MECHANICS = "mechanics"  # the plate tests' figure alone, which needs no training
 PER_RUN = {"finetuned": "finetune", "onnx": "export"}
 SEED = r"seed(?:0|[1-9]\d{0,8}|[12]\d{9})"
-PATTERN = "|".join([BASELINE, *SINGLE, f"trained/{SEED}", *(rf"{name}/\w+/{SEED}" for name in PER_RUN)])
+PATTERN = "|".join([BASELINE, MECHANICS, *SINGLE, f"trained/{SEED}", *(rf"{name}/\w+/{SEED}" for name in PER_RUN)])
 
 
 def wanted(plan: Plan) -> list[str]:
@@ -21,13 +24,26 @@ def wanted(plan: Plan) -> list[str]:
         artifacts = [f"trained/seed{seed}" for seed in plan.config.seeds] + ["tables", "figures"]
     else:
         artifacts = [BASELINE, *SINGLE, *(f"{name}/{arm}/seed{seed}" for name in PER_RUN for arm, seed in plan.runs)]
+        if not _can_film(plan):
+            artifacts.remove("video")
     return [f"results/{plan.config.experiment}/{artifact}" for artifact in artifacts]
+
+
+def _can_film(plan: Plan) -> bool:
+    if not plan.config.video.seconds:
+        return False
+    if Path(plan.job("video").folder).is_dir() or find_opengl():
+        return True
+    print("No OpenGL was found, so there will be no video. On Debian, install libosmesa6.", file=sys.stderr)
+    return False
 
 
 def job_behind(plan: Plan, artifact: str) -> Job:
     name, *arguments = artifact.replace("/seed", "/").split("/")
     if name == BASELINE:
         return plan.policy(BASELINE)
+    if name == MECHANICS:
+        return plan.job("figures", "validate_mechanics")
     return plan.job((SINGLE | PER_RUN | {"trained": "train_baseline"})[name], *arguments)
 
 

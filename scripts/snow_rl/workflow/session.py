@@ -27,6 +27,7 @@ def start(config_files: Sequence[str | Path], overrides: Mapping[str, Any]) -> P
     try:
         plan = Plan(load_config(config_files, _with_nulls(overrides)))
         plan.policy(BASELINE)
+        plan.job("video")
     except SnowError as error:
         sys.exit(f"error: {error}")
     os.environ.update({CONFIG_VARIABLE: plan.config.model_dump_json(), "SNOW_RL_PYTHON": sys.executable})
