@@ -4,7 +4,7 @@ experiment: default # results go to results/<experiment>/
 task: g1 # or halfcheetah, which only pretrains, once for each of `seeds`
 smoke: false # stamps every figure as smoke output
 baseline: null # a checkpoint or ONNX file to start from, `reference`, or null to train one
-backend: auto # native (MuJoCo on the CPU's cores), mjx, or auto: mjx on an accelerator
+backend: auto # native (MuJoCo on the CPU's cores), mjx, warp, or auto: mjx on an accelerator
 device: auto # cpu, gpu or auto
 
 arms: [full, blind] # also no_map, no_reserve and scratch

@@ -68,6 +68,8 @@ def test_files_as_people_save_them(load, steps):
         ("pretrain: {simulation: {rewards: {aliv: 1}}}", "did you mean 'alive'"),
         ("finetune: {ppo: {steps: 4096}}", "critic_warmup_steps"),
         ("seeds: [0]\nseeds: [1]", "line 2: the key 'seeds' is given twice"),
+        ("finetune: {simulation: {timestep: 0.01}}", "snow is stable only"),
+        ("video: {terrain: powdr}", "video.terrain: unknown terrain"),
         ("seeds: [1, 1]", "listed 2 times"),
         ("arms: [blnd]", "did you mean 'blind'"),
         ("evaluation: {terrains: [powdr]}", "did you mean 'powder'"),

@@ -1,6 +1,8 @@
 """The flat task against Playground's own `reset` and `step` on MJX."""
 
 import dataclasses
+import functools
+import os
 
 import jax
 import jax.numpy as jnp
@@ -17,8 +19,10 @@ from snow_rl.physics import choose_backend, make_data
 from snow_rl.physics.interface import INPUTS, OUTPUTS
 from snow_rl.tasks.flat import FlatG1
 from snow_rl.tasks.interface import State
+from snow_rl.tasks.snow import SnowG1
 
 COUNT = 32
+WITH_WARP = pytest.mark.skipif(os.environ.get("SNOW_RL_TEST_WARP") != "1", reason="SNOW_RL_TEST_WARP is not 1")
 STOCK_TERMS = list(joystick.default_config().reward_config.scales)
 EVERY_TERM = Simulation(rewards=dict.fromkeys(STOCK_TERMS, 1.0))
 
@@ -68,7 +72,9 @@ def test_observations_rewards_termination_and_books_match_from_the_same_states(w
             np.testing.assert_allclose(value, getattr(after, field)[name], rtol=1e-5, atol=1e-5, err_msg=name)
 
 
-@pytest.mark.parametrize(("backend", "tolerance"), [("mjx", 1e-3), ("native", 0.05)])
+@pytest.mark.parametrize(
+    ("backend", "tolerance"), [("mjx", 1e-3), ("native", 0.05), pytest.param("warp", 0.05, marks=WITH_WARP)]
+)
 def test_a_step_lands_where_the_stock_one_does(walk, backend, tolerance):
     task = FlatG1(backend)
     before, action, after = jax.tree.map(lambda leaf: leaf[::5], walk)
@@ -77,6 +83,25 @@ def test_a_step_lands_where_the_stock_one_does(walk, backend, tolerance):
     assert np.median(error) < tolerance
     assert after.info["push"].any()
     assert np.abs(ours.data.qvel - after.data.qvel)[after.info["push"].any(axis=1), :2].max() < 0.05
+
+
+@pytest.mark.parametrize("backend", ["mjx", pytest.param("warp", marks=WITH_WARP)])
+def test_snow_under_randomised_dynamics_is_alike_on_every_back_end(backend):
+    def walked(task, key):
+        def step(state, _):
+            return task.step(state, jnp.zeros(29)), None
+
+        return jax.lax.scan(step, task.reset(key), length=10)[0].obs["privileged_state"]
+
+    settings, keys = (
+        Simulation(randomise_dynamics=True, solver_iterations=10),
+        jax.random.split(jax.random.PRNGKey(0), 16),
+    )
+    native, other = (
+        jax.jit(jax.vmap(functools.partial(walked, SnowG1(backend=name, settings=settings))))(keys)
+        for name in ("native", backend)
+    )
+    assert np.median(np.abs(native - other).max(axis=1)) < 0.02
 
 
 def test_resets_are_drawn_like_the_stock_ones():

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from snow_rl.checkpoint import inference
 from snow_rl.config.training import Curriculum
-from snow_rl.ppo import agent, losses
+from snow_rl.ppo import agent, losses, rollout
 from snow_rl.ppo.advantages import RewardScaler, generalised_advantages
 from snow_rl.ppo.loop import train
 from snow_rl.tasks import episodes
@@ -35,6 +36,20 @@ def test_gae_with_lambda_one_is_the_discounted_return(seed, discount):
     found = generalised_advantages(rewards, values[:-1], values[1:], never, never, discount, 1.0)
     expected = rewards @ discount ** np.arange(6) + discount**6 * values[-1] - values[0]
     assert found[0] == pytest.approx(expected, abs=1e-4)
+
+
+@given(st.integers(0, 1000), st.sampled_from([1, 3, 12, 50]))
+def test_skipping_the_critic_where_it_can_changes_no_next_value(seed, episode_length):
+    random = np.random.default_rng(seed)
+    age, (obs, next_obs) = random.integers(episode_length, size=4), random.normal(size=(2, 12, 4)).astype(np.float32)
+    failed, timed_out = random.random((12, 4)) < 0.1, np.zeros((12, 4), bool)
+    for step in range(12):
+        timed_out[step] = (age + 1 == episode_length) & ~failed[step]
+        age = np.where(failed[step] | timed_out[step], 0, age + 1)
+    obs[1:] = np.where((failed | timed_out)[:-1], obs[1:], next_obs[:-1])
+    outcome = SimpleNamespace(next_obs=jnp.array(next_obs), timed_out=jnp.array(timed_out))
+    found = rollout.next_values(jnp.negative, -obs, outcome, episode_length)
+    np.testing.assert_array_equal(found[~failed], -next_obs[~failed])
 
 
 def test_clipped_losses_by_hand():
@@ -76,7 +91,7 @@ def test_the_actor_finds_the_best_action(tmp_path, changes):
     task.mirror = Mirror({"state": Reflection.in_place(-1, 1)}, Reflection.in_place(-1))
     outputs, trained, _ = outputs_after_training(task, tmp_path, [[-0.3, 0], [0.3, 0]], **changes)
     np.testing.assert_allclose(outputs["action"][:, 0], [-0.3, 0.3], atol=0.06)
-    assert agent.has_fixed_std(trained) and outputs["action_std"].max() < 0.4
+    assert agent.constant_outputs(trained).tolist() == [False, True] and outputs["action_std"].max() < 0.4
 
 
 def test_the_actor_and_its_inputs_stay_put_while_the_critic_warms_up():

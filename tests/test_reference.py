@@ -11,8 +11,8 @@ from snow_rl.checkpoint import storage
 from snow_rl.config.terrain import BENCHMARK
 from snow_rl.evaluation.benchmark import RULES, Benchmark
 from snow_rl.evaluation.play import g1_policy
+from snow_rl.evaluation.sensing import sensor_errors
 from snow_rl.evaluation.stock import stock_episodes
-from snow_rl.evaluation.walking import Walks
 from snow_rl.files import file_digests
 from snow_rl.resources import ROOT
 
@@ -38,14 +38,32 @@ def test_the_baseline_walks(baseline, capsys):
     assert scores["progress"] >= 0.85 and 0.9 <= scores["upright"] <= 1
 
 
-def test_scores_on_deep_snow_hold_at_half_the_timestep(snow):
-    rules = RULES, RULES.model_copy(update={"timestep": 0.001})
-    full, half = (Benchmark(snow, rules=each).episodes(BENCHMARK["deep"], 32)["progress"] for each in rules)
-    assert full.mean() > 0.5 and abs(full.mean() - half.mean()) < 0.02 + 2 * np.hypot(full.sem(), half.sem())
+@pytest.fixture(scope="module")
+def benchmark(snow):
+    return Benchmark(snow)
+
+
+def test_scores_hold_at_half_the_timestep_with_a_solver_run_to_the_end(snow, benchmark):
+    exact = Benchmark(snow, rules=RULES.model_copy(update={"timestep": 0.001, "solver_iterations": 100}))
+    for terrain in ("deep", "ice"):
+        ours, theirs = (each.episodes(BENCHMARK[terrain], 32) for each in (benchmark, exact))
+        assert ours["progress"].mean() > 0.5
+        for score in ("progress", "slip"):
+            assert abs(ours[score].mean() - theirs[score].mean()) < 0.02 + 2 * np.hypot(
+                ours[score].sem(), theirs[score].sem()
+            )
+
+
+def test_the_depth_sweep_repeats_the_same_episodes_and_blanking_reaches_the_actor(benchmark):
+    sweep, flat = benchmark.by_depth(32), benchmark.episodes(BENCHMARK["flat"], 32)
+    assert sweep.groupby("depth")["episode"].agg(list).tolist() == [list(range(8))] * 11
+    np.testing.assert_allclose(sweep["distance"][:8], flat["distance"][:8], rtol=1e-3)
+    assert sweep.groupby("depth")["sinkage"].mean()[:0.3].is_monotonic_increasing
+    assert (benchmark.episodes(BENCHMARK["flat"], 32, blanked=["map"])["distance"] != flat["distance"]).all()
 
 
 def test_the_sensors_meet_their_targets_on_held_out_ground(snow):
-    errors, _ = Walks(snow, "native", 64, seed=1).sensing()
+    errors, _ = sensor_errors(snow, "native", 64, seed=1)
     for _, place in errors.query("terrain == 'all'").iterrows():
         assert place["depth_error"] <= 0.017 and place["bearing_error"] <= 0.1
         assert 0.85 <= place["depth_coverage"] <= 0.95 and place["unsafe_read_as_safe"] <= 0.1

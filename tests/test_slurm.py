@@ -33,7 +33,8 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 ReturnToService=2
-NodeName={host} NodeAddr=127.0.0.1 CPUs=8 RealMemory=64000
+GresTypes=gpu
+NodeName={host} NodeAddr=127.0.0.1 CPUs=16 RealMemory=64000 Gres=gpu:2
 PartitionName=main Nodes={host} Default=YES State=UP
 """
 
@@ -53,6 +54,9 @@ def cluster(tmp_path):
     for name in ("state", "spool", "bin"):
         (folder / name).mkdir(parents=True)
     (folder / "slurm.conf").write_text(CONFIG.format(host=platform.node().split(".")[0], folder=folder))
+    for index in range(2):  # stand-ins for GPUs, which SLURM only counts
+        os.mknod(folder / f"gpu{index}", stat.S_IFCHR | 0o600, os.makedev(1, 3))
+    (folder / "gres.conf").write_text(f"Name=gpu File={folder}/gpu[0-1]\n")
     (folder / "munge.key").write_bytes(os.urandom(128))
     (folder / "munge.key").chmod(0o600)
     # Jobs lose SLURM_CONF, and this cluster's file is not in the usual place.
@@ -83,7 +87,9 @@ def cluster(tmp_path):
 
 def test_a_cancelled_job_is_resubmitted_and_resumes(cluster, tmp_path):
     arguments = "--workflow-profile profiles/slurm --configfile configs/smoke.yaml --seconds-between-status-checks 2"
-    arguments += " --slurm-init-seconds-before-status-checks 2 --slurm-keep-successful-logs"
+    arguments += (
+        " --slurm-init-seconds-before-status-checks 2 --slurm-keep-successful-logs --set-resources train_baseline:gpu=1"
+    )
     longer = ["--config", "pretrain={ppo: {steps: 102400}}"]
     command = [*cluster, sys.executable, "-m", "snow_rl", "run", *arguments.split(), *longer]
     workflow = subprocess.Popen(command, cwd=tmp_path)
@@ -93,7 +99,10 @@ def test_a_cancelled_job_is_resubmitted_and_resumes(cluster, tmp_path):
             lambda: workflow.poll() is not None or any(path.stat().st_size > 5000 for path in tmp_path.glob(events))
         )
         queue = subprocess.check_output([*cluster, "squeue", "-h", "-o", "%i %k"], text=True)
-        subprocess.run([*cluster, "scancel", re.search(r"(\d+) rule_train_baseline", queue)[1]], check=True)
+        job = re.search(r"(\d+) rule_train_baseline", queue)[1]
+        requests = subprocess.check_output([*cluster, "scontrol", "show", "job", job], text=True)
+        assert all(request in requests for request in ("gres/gpu:1", "NumCPUs=8", "mem=16000M", "TimeLimit=04:00:00"))
+        subprocess.run([*cluster, "scancel", job], check=True)
         assert workflow.wait(900) == 0
     finally:
         workflow.kill()

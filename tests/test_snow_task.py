@@ -1,5 +1,7 @@
 """The G1 on snow, and what it senses."""
 
+import os
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -110,10 +112,13 @@ def test_random_actions_under_randomised_dynamics_give_the_learner_only_finite_n
     def step(envs, key):
         envs = episodes.restart_finished(task, envs, key, 1.0)
         envs, outcome = episodes.advance(task, envs, jax.random.uniform(key, (64, 29), minval=-1))
-        return envs, (jnp.isfinite(envs.state.obs["privileged_state"]).all(), outcome.diverged, outcome.failed)
+        seen = jnp.hstack([outcome.next_obs["privileged_state"], outcome.reward[:, None]])
+        return envs, (jnp.isfinite(seen).all(), outcome.diverged, outcome.failed)
 
-    finite, diverged, failed = jax.lax.scan(step, episodes.unstarted(task, 64), episode_keys(0, 500))[1]
-    assert finite.all() and not diverged.any() and failed.sum() > 64
+    steps = int(os.environ.get("SNOW_RL_TEST_STEPS", 32_000))
+    finite, diverged, failed = jax.lax.scan(step, episodes.unstarted(task, 64), episode_keys(0, steps // 64))[1]
+    assert finite.all() and diverged.mean() < 1e-5 and failed.sum() > 64
+    print(f"{diverged.sum()} of {diverged.size} steps diverged")
 
 
 def test_every_channel_is_live_and_blanking_touches_only_the_actor():

@@ -19,6 +19,7 @@ from builders import brax_agent, save_with_brax
 from hatchling.builders.wheel import WheelBuilder
 from snow_rl.checkpoint import storage
 from snow_rl.checkpoint.model import layers
+from snow_rl.evaluation.statistics import read_table
 from snow_rl.resources import ROOT
 
 SUMMARIES = {"tables", "figures"}
@@ -32,7 +33,7 @@ class Installation:
 
     def start(self, *arguments, config="configs/smoke.yaml"):
         command = [sys.executable, "-m", "snow_rl", "run", "--configfile", config, "--cores", "2", *arguments]
-        environment = os.environ | {"PYTHONPATH": str(self.package.parent)}
+        environment = os.environ | {"PYTHONPATH": str(self.package.parent), "MUJOCO_GL": "disable"}  # so no video
         output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         return subprocess.Popen(command, cwd=self.work, env=environment, start_new_session=True, **output)
 
@@ -88,7 +89,9 @@ def test_smoke_goes_from_nothing_to_figures(finished):
     )
     assert "recorded observations" in report["deviations"] and tuned.manifest["parent"] == report["expanded_digest"]
     assert tuned.manifest["backend"] == "native" and layers(tuned.policy)[0]["kernel"][103:].any(axis=1).all()
-    assert "Nothing to be done" in finished.run()
+    again = finished.run()
+    assert "Nothing to be done" in again and "No OpenGL" in again
+    assert "SMOKE TEST" in (results / "figures/report.html").read_text()
 
 
 def test_comments_touches_moves_and_lost_records_rerun_nothing(moved):
@@ -135,6 +138,16 @@ def test_an_addition_runs_only_the_new_jobs(moved, setting, reruns):
     assert planned.pop("publish") and planned == reruns | dict.fromkeys(SUMMARIES, 1)
 
 
+def test_an_added_terrain_is_the_only_one_simulated(moved):
+    cases = moved.work / "results/_store/progress/evaluate"
+    before = {path: path.stat().st_mtime_ns for path in cases.rglob("*.csv")}
+    mine = "terrains={NA: {depth: 0.1}}", "evaluation={terrains: [NA,deep]}"
+    moved.run("results/smoke/tables", "--config", *mine)
+    after = {path: path.stat().st_mtime_ns for path in cases.rglob("*.csv")}
+    assert before.items() <= after.items() and len(after) == len(before) + 2
+    assert read_table(moved.work / "results/smoke/tables/summary.csv")["terrain"].tolist() == ["NA", "deep"] * 2
+
+
 def test_a_setting_changed_after_the_records_are_lost_still_reruns(moved):
     shutil.rmtree(moved.work / ".snakemake")
     assert moved.stages("--config", "pretrain={ppo: {learning_rate: 3e-4}}") == ON_BASELINE
@@ -157,6 +170,7 @@ def test_going_back_to_an_earlier_setting_restores_its_results(moved):
 def test_experiments_share_jobs_and_any_checkpoint_is_a_target(moved):
     assert moved.stages("--config", "experiment=second") == set()
     assert moved.planned("results/smoke/finetuned/no_map/seed7") == {"finetune": 1, "publish": 1}
+    assert moved.stages("results/smoke/mechanics", "--config", "pretrain={seed: 1}") == {"figures"}
 
 
 def test_an_imported_baseline_is_keyed_by_content_and_a_failure_keeps_the_old_one(moved):

@@ -139,7 +139,7 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--terrain", required=True, help="a terrain, or `stock` for the return on Playground's task")
     evaluate.add_argument("--episodes", metavar="N", help="default: 128")
     evaluate.add_argument("--seed", metavar="S", help="default: 0")
-    evaluate.add_argument("--backend", choices=["auto", "native", "mjx"])
+    evaluate.add_argument("--backend", choices=["auto", "native", "mjx", "warp"])
     evaluate.add_argument("--device", choices=["auto", "cpu", "gpu"])
     evaluate.add_argument("--configfile", action="append", default=[], help="a config that defines your terrain")
     figures.add_argument("tables", metavar="TABLES", type=_path)

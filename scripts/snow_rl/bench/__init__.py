@@ -14,16 +14,22 @@ from snow_rl.config.load import load_config
 from snow_rl.config.schema import Config
 from snow_rl.hardware import describe_hardware
 
-SECONDS = 5.0
+WARM_UP, SECONDS = 1.0, 4.0
 HEADLINE_ENVIRONMENTS = 256
 RATIOS = {
     "flat_vs_stock": ("flat", "stock_mjx"),
-    "same_physics_vs_stock": ("flat_stock_physics", "stock_mjx"),
     "train_vs_stock": ("training", "stock_mjx"),
     "flat_vs_ceiling": ("flat", "bare_mujoco"),
     "snow_vs_flat": ("snow", "flat"),
+    "coarse_flat_vs_ceiling": ("coarse_flat", "coarse_bare_mujoco"),
+    "coarse_snow_vs_flat": ("coarse_snow", "coarse_flat"),
 }
-PATHS = ("stock_mjx", "bare_mujoco", "flat_stock_physics", "flat", "snow", "learner", "training")
+SIMULATIONS = (
+    "bare_mujoco",
+    "flat",
+    "snow",
+)  # each with Playground's physics settings, and with training's coarse ones
+PATHS = ("stock_mjx", *SIMULATIONS, *(f"coarse_{name}" for name in SIMULATIONS), "learner", "training")
 
 
 def _config(environments: int) -> Config:
@@ -34,10 +40,12 @@ def _measure(path: str, environments: int) -> dict[str, float]:
     started = time.perf_counter()
     from snow_rl.bench.workloads import Workloads
 
-    work = getattr(Workloads(_config(environments).pretrain), path)()
+    workloads = Workloads(_config(environments).pretrain, coarse=path.startswith("coarse_"))
+    work = getattr(workloads, path.removeprefix("coarse_"))()
     work()
     startup = time.perf_counter() - started
-    work()
+    while work() and time.perf_counter() - started < startup + WARM_UP:
+        pass
     started, steps = time.perf_counter(), 0
     while (elapsed := time.perf_counter() - started) < SECONDS:
         steps += work()

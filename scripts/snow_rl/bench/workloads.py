@@ -15,7 +15,7 @@ from snow_rl.hardware import usable_cores
 from snow_rl.physics import choose_backend
 from snow_rl.ppo.iteration import Trainer
 from snow_rl.tasks import episodes
-from snow_rl.tasks.flat import FlatG1, HarnessedG1
+from snow_rl.tasks.flat import STOCK, FlatG1, HarnessedG1
 from snow_rl.tasks.interface import Task
 from snow_rl.tasks.snow import SnowG1
 
@@ -24,7 +24,8 @@ SNOW_DIFFICULTY = 0.3  # shallow enough for the baseline to stay up
 
 
 class Workloads:
-    def __init__(self, settings: Pretrain) -> None:
+    def __init__(self, settings: Pretrain, coarse: bool) -> None:
+        self.physics = settings.simulation if coarse else STOCK
         self.settings, self.backend = settings, choose_backend()
         self.count, self.unroll = settings.ppo.environments, settings.ppo.unroll
         self.reference, self.key = storage.load("reference"), jax.random.PRNGKey(0)
@@ -37,7 +38,7 @@ class Workloads:
 
     def bare_mujoco(self) -> Work:
         """The ceiling: recorded states and controls, through the engine and nothing else."""
-        task = FlatG1("native", self.settings.simulation)
+        task = FlatG1("native", self.physics)
         run = jax.jit(functools.partial(self._walk, task, steps=3 * self.unroll))
         walk = jax.device_get(run((episodes.unstarted(task, self.count), self.key))[1])
         batch = Batch(task.physics.model, self.count, usable_cores())
@@ -51,14 +52,11 @@ class Workloads:
 
         return work
 
-    def flat_stock_physics(self) -> Work:
-        return self._simulation(FlatG1(self.backend))
-
     def flat(self) -> Work:
-        return self._simulation(FlatG1(self.backend, self.settings.simulation))
+        return self._simulation(FlatG1(self.backend, self.physics))
 
     def snow(self) -> Work:
-        return self._simulation(SnowG1(backend=self.backend, settings=self.settings.simulation))
+        return self._simulation(SnowG1(backend=self.backend, settings=self.physics))
 
     def learner(self) -> Work:
         trainer = self._trainer()
@@ -70,7 +68,7 @@ class Workloads:
     def training(self) -> Work:
         trainer = self._trainer()
         iterate = trainer.compiled()
-        return self._repeated(lambda state: iterate(state)[0], trainer.initial_state(0), self.unroll)
+        return self._looped(lambda state: iterate(state)[0], trainer.initial_state(0), self.unroll)
 
     def _trainer(self) -> Trainer:
         return Trainer(HarnessedG1(self.backend, self.settings.simulation), self.reference, self.settings.ppo)
@@ -93,8 +91,9 @@ class Workloads:
             return jax.tree.map(lambda leaf: jnp.array(leaf, leaf.dtype), tree)
 
         compiled = jax.jit(lambda state: strongly_typed(function(state)), donate_argnums=0)
-        state = strongly_typed(state)
+        return self._looped(compiled, strongly_typed(state), steps)
 
+    def _looped(self, compiled: Callable[[Any], Any], state: Any, steps: int) -> Work:
         def work() -> int:
             nonlocal state
             state = jax.block_until_ready(compiled(state))

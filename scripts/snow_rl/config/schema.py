@@ -47,7 +47,7 @@ class Config(Section):
     task: Literal["g1", "halfcheetah"]
     smoke: bool
     baseline: Path | None
-    backend: Literal["auto", "native", "mjx"]
+    backend: Literal["auto", "native", "mjx", "warp"]
     device: Literal["auto", "cpu", "gpu"]
     arms: Distinct[Annotated[str, AfterValidator(_known_arm)]]
     seeds: Annotated[Distinct[Seed], Field(min_length=1)]

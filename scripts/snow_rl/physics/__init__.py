@@ -1,4 +1,4 @@
-"""Two back ends behind one interface."""
+"""Three back ends behind one interface."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ __all__ = ["Data", "Physics", "choose_backend", "make_data", "make_physics"]
 
 
 def choose_backend(backend: str = "auto", device: str = "auto") -> str:
-    """Settle JAX's device and return `native` or `mjx`. Call it before any other use of JAX."""
+    """Settle JAX's device and return the back end's name. Call it before any other use of JAX."""
     if backend == "native" and device == "gpu":
         raise SnowError("the native back end runs on the CPU; use backend 'mjx' or 'auto' with device 'gpu'")
     if device == "cpu" or backend == "native":
@@ -33,8 +33,12 @@ def make_physics(backend: str, model: mujoco.MjModel, loaded_bodies: Sequence[in
         from snow_rl.physics.mjx import MjxPhysics
 
         return MjxPhysics(model, loaded_bodies)
+    if backend == "warp":
+        from snow_rl.physics.warp import WarpPhysics
+
+        return WarpPhysics(model, loaded_bodies)
     if backend == "native":
         from snow_rl.physics.native import NativePhysics
 
         return NativePhysics(model, loaded_bodies)
-    raise SnowError(f"unknown back end {backend!r}; choose native or mjx")
+    raise SnowError(f"unknown back end {backend!r}; choose native, mjx or warp")

@@ -24,7 +24,17 @@ class MjxPhysics:
         return jax.lax.fori_loop(0, substeps, lambda _, current: self._apply(mjx.step, current), data)
 
     def _apply(self, function: Callable[[mjx.Model, mjx.Data], mjx.Data], data: Data) -> Data:
-        applied = self._blank.xfrc_applied.at[jnp.array(self.loaded_bodies, int)].set(data.wrench)
-        full = self._blank.replace(xfrc_applied=applied, **{name: getattr(data, name) for name in INPUTS})
-        full = function(self._model.replace(**data.overrides), full)
-        return data.replace(**{name: getattr(full, name) for name in OUTPUTS})
+        return through_mjx(function, self._model, self._blank, self.loaded_bodies, data)
+
+
+def through_mjx(
+    function: Callable[[mjx.Model, mjx.Data], mjx.Data],
+    model: mjx.Model,
+    blank: mjx.Data,
+    bodies: list[int],
+    data: Data,
+) -> Data:
+    applied = blank.xfrc_applied.at[jnp.array(bodies, int)].set(data.wrench)
+    full = blank.replace(xfrc_applied=applied, **{name: getattr(data, name) for name in INPUTS})
+    full = function(model.replace(**data.overrides), full)
+    return data.replace(**{name: getattr(full, name) for name in OUTPUTS})

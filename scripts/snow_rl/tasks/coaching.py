@@ -15,6 +15,7 @@ ARM_JOINTS = slice(15, 29)
 KNEES = np.array([3, 9])
 SWING_BEND = 0.6  # rad that a knee bends further in mid-swing
 FEET_APART = 0.18  # m; the stock task ends when the legs touch, with no warning before
+SPEED_MARGIN = 1.1  # a policy walks about 6% slower at the stock timestep than at the one it trained with
 HARNESS_TILT_STIFFNESS, HARNESS_TILT_DAMPING = 200.0, 3.0
 HARNESS_LIFT_STIFFNESS, HARNESS_MAX_LIFT, HARNESS_HEIGHT = 1000.0, 300.0, 0.76
 LOST_HEIGHT, LOST_TILT_COSINE = 0.45, 0.7
@@ -51,5 +52,5 @@ def reward_terms(
         "upper_body_action": jnp.square(action[LEG_JOINTS:]).sum(),
         "upper_body_pose": jnp.abs(data.qpos - stock.standing_pose)[7 + LEG_JOINTS :].sum(),
         "turn_error": jnp.square(stock.get_gyro(data, "pelvis")[2] - info["command"][2]),
-        "velocity_match": 1 - jnp.linalg.norm(velocity - info["command"][:2]),
+        "velocity_match": 1 - jnp.linalg.norm(velocity - SPEED_MARGIN * info["command"][:2]),
     }

@@ -48,7 +48,9 @@ class Job:
     def definition(self) -> dict[str, Any]:
         libraries = LIBRARIES.get(self.stage, fingerprint.NUMERICAL_LIBRARIES)
         libraries += ("gymnasium",) * (self.settings.get("task") == "halfcheetah")
+        libraries += ("warp-lang",) * (self.settings.get("backend") == "warp")
         unused = PLUMBING + UNUSED_CODE.get(self.stage, (ONNX,))
+        unused += ("snow_rl.physics.warp",) * (self.settings.get("backend") != "warp")
         return {
             "stage": self.stage,
             "settings": self.settings,
