@@ -17,14 +17,15 @@ pretrain:
   network:
     hidden: [512, 256, 128]
     activation: silu # or tanh, elu, relu
-    head: tanh_normal # or normal
+    head: normal # or tanh_normal, which holds joint targets within 0.5 rad of the standing pose
     initialiser: lecun_uniform # or orthogonal, with gain √2
     output_gain: 0.01 # scales the actor's last layer
-    initial_std: 0.5 # learned but independent of the state; null makes it an output of the network
+    still_arms: true # the arms' targets ignore the observation, which leaves less to learn
+    initial_std: 0.7 # learned but independent of the state; null makes it an output of the network
   simulation: # training only: every score comes from the stock settings
-    timestep: 0.004 # stock: 0.002
-    solver: cg # stock: newton
-    solver_iterations: 5 # stock: 3
+    timestep: 0.00667 # divides 0.02; stock: 0.002
+    solver: auto # PGS on the native back end and Newton elsewhere, or newton (stock), or cg
+    solver_iterations: 4 # stock: 3
     joint_friction: false
     randomise_dynamics: false # Playground's randomisation of friction, masses and joint offsets
     push_interval: 3 # pushes come every 1 to 2 times this many seconds (stock: 5), or never if null
@@ -33,8 +34,8 @@ pretrain:
     episode_length: 1000
     rewards: # scales that replace Playground's; the last six terms are ours, and docs/training.md describes them
       alive: 1
-      tracking_lin_vel: 4
-      tracking_ang_vel: 1.5
+      tracking_lin_vel: 3
+      tracking_ang_vel: 2
       feet_phase: 2
       feet_slip: 0
       joint_deviation_hip: -0.5
@@ -42,29 +43,30 @@ pretrain:
       termination: -200
       knee_rhythm: 2
       contact_rhythm: 1
-      upper_body_action: -0.2
-      upper_body_pose: -1
-      velocity_match: 3
-      turn_error: -0.4
+      feet_crossing: -3
+      upper_body_pose: -0.5
+      velocity_match: 2
+      turn_error: -0.2
   curriculum: # below difficulty 1, a harness steadies the robot
     start: 0
     rate: 0 # how fast difficulty follows the share of falls
     fall_share: 0.5 # the share at which it stays put
-    full_by: 2_000_000 # the step by which it is 1 regardless, or null
+    full_by: 1_200_000 # the step by which it is 1 regardless, or null
   ppo:
-    steps: 14_000_000
+    steps: 6_000_000
     environments: 256
-    unroll: 24 # steps of each environment in a rollout
-    minibatch: 768
+    unroll: 16 # steps of each environment in a rollout
+    minibatch: 512
     epochs: 2
     discount: 0.97
     gae_lambda: 0.8
     clip: 0.2
     value_clip: null
     value_coefficient: 0.5 # on the mean squared error
+    critic_share: 0.5 # of each minibatch that the critic learns from
     entropy_coefficient: 0.0005
     max_gradient_norm: 1.0
-    learning_rate: 6e-4
+    learning_rate: 1e-3
     schedule: kl # constant, linear (to zero), or kl: steered to kl_target, and capped by the linear one
     kl_target: 0.06
     adam_epsilon: 1e-8
@@ -74,11 +76,11 @@ pretrain:
 
 finetune:
   terrains: # weights in the training mix; 0 drops one
-    {flat: 1, shallow: 0.5, deep: 1.5, powder: 4, ice: 1, crust: 2, hazard: 1.5, varied: 1}
+    {flat: 0.4, shallow: 0.1, deep: 0.3, powder: 1.5, ice: 5, crust: 1.5, hazard: 3, varied: 0.3}
   simulation:
-    timestep: 0.004
-    solver: cg
-    solver_iterations: 5
+    timestep: 0.00667
+    solver: auto
+    solver_iterations: 8 # fewer do not converge on ice
     joint_friction: false
     randomise_dynamics: false
     push_interval: null
@@ -87,38 +89,41 @@ finetune:
     episode_length: 500
     rewards:
       alive: 1
-      tracking_lin_vel: 3
-      tracking_ang_vel: 1.5
-      feet_phase: 2
+      tracking_lin_vel: 2
+      tracking_ang_vel: 1
       ang_vel_xy: -0.05
-      orientation: -1
+      orientation: -0.5
+      pose: -0.02
+      joint_deviation_hip: -0.1
       joint_deviation_knee: 0
-      contact_force: -0.002
-      termination: -100
-      contact_rhythm: 1
-      upper_body_action: -0.2
+      dof_pos_limits: -0.2
+      contact_force: 0
+      termination: -400
+      contact_rhythm: 0.5
+      feet_crossing: -3
       velocity_match: 2
   curriculum: # difficulty scales snow depth and the area of ice and hazards
-    start: 0.5
+    start: 0.7
     rate: 0.3
     fall_share: 0.5
-    full_by: 1_500_000
+    full_by: 500_000
   ppo:
-    steps: 5_500_000
+    steps: 4_000_000
     environments: 256
-    unroll: 24
-    minibatch: 768
+    unroll: 16
+    minibatch: 512
     epochs: 2
     discount: 0.98
     gae_lambda: 0.85
     clip: 0.2
     value_clip: null
     value_coefficient: 0.5
+    critic_share: 0.5
     entropy_coefficient: 0.001
     max_gradient_norm: 1.0
-    learning_rate: 8e-4
+    learning_rate: 1e-3
     schedule: kl
-    kl_target: 0.06
+    kl_target: 0.08
     adam_epsilon: 1e-8
     normalise_rewards: false
     mirror: true

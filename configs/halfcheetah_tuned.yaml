@@ -17,6 +17,7 @@ pretrain:
     clip: 0.2
     value_clip: null
     value_coefficient: 0.5
+    critic_share: 1
     entropy_coefficient: 0
     max_gradient_norm: 0.5
     learning_rate: 1e-3

@@ -1,7 +1,7 @@
 # Playground's own recipe for the baseline: its rewards, timestep, randomisation and hyperparameters. For a GPU.
 experiment: playground
 pretrain:
-  network: {output_gain: 1, initial_std: null}
+  network: {head: tanh_normal, still_arms: false, output_gain: 1, initial_std: null}
   simulation:
     timestep: 0.002
     solver: newton
@@ -22,10 +22,10 @@ pretrain:
       termination: -100
       knee_rhythm: 0
       contact_rhythm: 0
-      upper_body_action: 0
       upper_body_pose: 0
       velocity_match: 0
       turn_error: 0
+      feet_crossing: 0
   curriculum: {start: 1}
   ppo:
     steps: 200_000_000
@@ -35,6 +35,7 @@ pretrain:
     epochs: 4
     gae_lambda: 0.95
     value_coefficient: 0.25
+    critic_share: 1
     entropy_coefficient: 0.005
     learning_rate: 3e-4
     schedule: constant

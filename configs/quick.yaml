@@ -2,7 +2,6 @@
 experiment: quick
 baseline: reference
 finetune:
-  curriculum: {full_by: 700_000}
   ppo: {steps: 1_500_000}
 evaluation:
   terrains: [flat, shallow, deep, powder]

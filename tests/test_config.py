@@ -18,7 +18,7 @@ def load(tmp_path):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "configs").iterdir()), ids=lambda path: path.stem)
 def test_shipped_configs_are_valid(path):
-    assert load_config([path]).experiment == path.stem
+    assert load_config([path]).experiment == path.stem.replace("reference", "study")
 
 
 def test_the_playground_preset_is_playgrounds_recipe():

@@ -85,13 +85,23 @@ def test_a_failure_is_not_bootstrapped(tmp_path):
     np.testing.assert_allclose(outputs["value"], [2.44, 1.8, 1], atol=0.05)
 
 
-@pytest.mark.parametrize("changes", [{}, {"schedule": "kl", "normalise_rewards": True, "value_clip": 0.2}])
+@pytest.mark.parametrize(
+    "changes",
+    [{}, {"schedule": "kl", "normalise_rewards": True, "value_clip": 0.2}, {"head": "normal", "critic_share": 0.5}],
+)
 def test_the_actor_finds_the_best_action(tmp_path, changes):
     task = Probe(aim, clock=False)
     task.mirror = Mirror({"state": Reflection.in_place(-1, 1)}, Reflection.in_place(-1))
-    outputs, trained, _ = outputs_after_training(task, tmp_path, [[-0.3, 0], [0.3, 0]], **changes)
+    outputs, _, _ = outputs_after_training(task, tmp_path, [[-0.3, 0], [0.3, 0]], **changes)
     np.testing.assert_allclose(outputs["action"][:, 0], [-0.3, 0.3], atol=0.06)
-    assert agent.constant_outputs(trained).tolist() == [False, True] and outputs["action_std"].max() < 0.4
+    assert outputs["action_std"][0] == outputs["action_std"][1] < 0.4
+
+
+def test_still_arms_stay_deaf_to_the_observation(tmp_path):
+    task = Probe(aim, clock=False)
+    task.arm_actions = slice(1)
+    outputs, trained, _ = outputs_after_training(task, tmp_path, [[-0.3, 0], [0.3, 0]], iterations=5)
+    assert outputs["action"][0] == outputs["action"][1] and agent.constant_outputs(trained).all()
 
 
 def test_the_actor_and_its_inputs_stay_put_while_the_critic_warms_up():

@@ -89,7 +89,7 @@ def moved_mean(checkpoint):
 
 DAMAGE = {
     shifted: "critic's params/hidden_0/kernel has changed or shifted",
-    reinitialised: "actor's params/hidden_1/kernel has changed",
+    reinitialised: "actor's .*hidden_1/kernel has changed",
     non_zero_row: "1 of the actor's new rows",
     not_a_number: "NaN",
     unpadded_variance: "would jump",

@@ -18,6 +18,7 @@ from snow_rl.errors import SnowError
 INPUT, OUTPUT = "obs", "continuous_actions"  # as in Playground's deployment examples
 OPSET, IR_VERSION = 20, 9
 ASSUMED_COUNT = 200_000_000  # ONNX keeps no count; this one lets fine-tuning barely move the statistics
+ASSUMED_STD = 0.3  # for an actor that outputs only its mean
 OPERATORS = {
     "relu": "Relu", "leaky_relu": "LeakyRelu", "elu": "Elu", "celu": "Celu", "selu": "Selu", "gelu": "Gelu",
     "mish": "Mish", "tanh": "Tanh", "sigmoid": "Sigmoid", "softplus": "Softplus", "soft_sign": "Softsign",
@@ -83,7 +84,7 @@ def read(path: Path) -> Checkpoint:
         matches = False
     if not matches:
         operators = ", ".join(dict.fromkeys(node.op_type for node in model.graph.node))
-        raise SnowError(f"{path} is an unsupported network: not a normaliser, an MLP and tanh (it has {operators})")
+        raise SnowError(f"{path} is an unsupported network: not a normaliser and an MLP (it has {operators})")
     return checkpoint
 
 
@@ -102,14 +103,20 @@ def _parse(graph: onnx.GraphProto) -> Checkpoint:
             std = std / operand if node.op_type == "Mul" else std * operand
     between = [operator for operator in operators[first + 1 : second] if operator != "Add"]
     names = {operator: name for name, operator in OPERATORS.items()}
+    squashed = operators[-1] == "Tanh"
     architecture = Architecture(
+        distribution_type="tanh_normal" if squashed else "normal",
+        noise_std_type="log",
         activation="silu" if between == ["Sigmoid", "Mul"] else names[between[0]],
         policy_hidden_layer_sizes=[len(layer["bias"]) for layer in dense[:-1]],
     )
     variance = np.square(std) * np.float32(ASSUMED_COUNT)
     normaliser = Normaliser({FLAT_KEY: mean}, {FLAT_KEY: std}, {FLAT_KEY: variance}, ASSUMED_COUNT)
-    policy = {"params": {f"hidden_{index}": layer for index, layer in enumerate(dense)}}
-    return Checkpoint(normaliser, policy, None, architecture)
+    params: dict[str, Any] = {f"hidden_{index}": layer for index, layer in enumerate(dense if squashed else dense[:-1])}
+    if not squashed:
+        log_std = np.full_like(dense[-1]["bias"], np.log(ASSUMED_STD))
+        params = {"MLP_0": params, "Dense_0": dense[-1], "std_logparam": {"log_value": log_std}}
+    return Checkpoint(normaliser, {"params": params}, None, architecture)
 
 
 def _dense_layers(graph: onnx.GraphProto, constants: dict[str, np.ndarray]) -> Iterator[dict[str, np.ndarray]]:

@@ -15,8 +15,7 @@ REWARD_TERMS = (
     "torques", "action_rate", "energy", "dof_acc", "feet_clearance", "feet_air_time", "feet_slip",
     "feet_height", "feet_phase", "alive", "stand_still", "termination", "collision", "contact_force",
     "joint_deviation_knee", "joint_deviation_hip", "dof_pos_limits", "pose",
-    "knee_rhythm", "contact_rhythm", "upper_body_action", "velocity_match", "turn_error", "upper_body_pose",
-    "feet_crossing",
+    "knee_rhythm", "contact_rhythm", "feet_crossing", "velocity_match", "turn_error", "upper_body_pose",
 )  # fmt: skip
 
 Steps = Annotated[Integer, Field(ge=0, le=10**12)]
@@ -58,7 +57,7 @@ class Network(Section):
     head: Literal["tanh_normal", "normal"]
     initialiser: Literal["lecun_uniform", "orthogonal"]
     output_gain: Positive
-    still_arms: bool = False
+    still_arms: bool
     initial_std: Annotated[Real, Field(ge=0.01, le=10)] | None
 
 
@@ -73,7 +72,7 @@ class PPO(Section):
     clip: Annotated[Real, Field(gt=0, le=1)]
     value_clip: Positive | None
     value_coefficient: Positive
-    critic_share: Annotated[Real, Field(gt=0, le=1)] = 1.0
+    critic_share: Annotated[Real, Field(gt=0, le=1)]
     entropy_coefficient: NonNegative
     max_gradient_norm: Positive
     learning_rate: Annotated[Real, Field(gt=0, le=1)]

@@ -18,7 +18,8 @@ PER_EPISODE = ["return", "episode_length"]
 
 
 def read_table(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path, converters={"terrain": str})  # a terrain may be called "1" or "NA"
+    """A terrain may be called "1" or "NA"."""
+    return pd.read_csv(path, dtype={"terrain": str}, keep_default_na=False, na_values=[""])
 
 
 def interval(values: pd.Series) -> tuple[float, float]:

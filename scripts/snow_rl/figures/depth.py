@@ -16,7 +16,6 @@ GAIT = {
 
 
 def scores(episodes: pd.DataFrame) -> style.Figures:
-    episodes = style.headline(episodes)
     figure, axes = style.panels(1, 2, 2.4)
     for panel, (score, label) in zip(axes, style.SCORES.items(), strict=True):
         marks.lines(panel, episodes, 1e3 * episodes["depth"], 100 * episodes[score])
@@ -56,5 +55,5 @@ def effort(episodes: pd.DataFrame) -> style.Figures:
 
 
 def _walks(episodes: pd.DataFrame) -> pd.DataFrame:
-    walks = style.headline(episodes).query(f"distance > {WALKED}")
+    walks = episodes.query(f"distance > {WALKED}")
     return walks[walks.groupby(["policy", "depth"])["episode"].transform("size") >= FEWEST_WALKS]

@@ -7,17 +7,18 @@ import pandas as pd
 
 from snow_rl.figures import marks, style
 
+HEADLINE = ["baseline", "full", "blind"]
 BLANKING_COLOURS = {"none": style.BLUE, "estimator": style.SKY, "map": style.GREEN, "reserve": style.PINK}
 
 
 def by_terrain(episodes: pd.DataFrame) -> style.Figures:
-    shown = style.headline(episodes)
+    shown = _headline(episodes)
     caption = "Distance made before a fall, and episodes without one, in 8 s at a commanded 0.8 m/s on held-out ground."
     yield "terrains", _by_terrain(shown, "policy", style.POLICY_COLOURS), f"{caption} {marks.key(shown)}"
 
 
 def ablations(episodes: pd.DataFrame) -> style.Figures:
-    if len(style.headline(episodes)) < len(episodes):
+    if len(_headline(episodes)) < len(episodes):
         arms = episodes[episodes["policy"] != "baseline"]
         caption = f"Every arm, each trained for the same number of steps. {marks.key(arms)}"
         yield "ablations", _by_terrain(arms, "policy", style.POLICY_COLOURS), caption
@@ -34,6 +35,11 @@ def agreement(episodes: pd.DataFrame) -> style.Figures:
     colours = dict(zip(episodes["simulator"].unique(), style.PALETTE, strict=False))
     caption = "One policy on native MuJoCo at 2 ms and at 1 ms, and on MJX, with 95% bootstrap intervals over episodes."
     yield "agreement", _by_terrain(episodes.assign(seed=0), "simulator", colours), caption
+
+
+def _headline(rows: pd.DataFrame) -> pd.DataFrame:
+    """Leave the ablations to their own figure, once there are too many policies for one."""
+    return rows[rows["policy"].isin(HEADLINE)] if rows["policy"].nunique() > len(HEADLINE) else rows
 
 
 def _by_terrain(episodes: pd.DataFrame, series: str, colours: Mapping[str, str], title: str | None = None) -> Any:

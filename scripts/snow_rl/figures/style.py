@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
@@ -14,7 +13,6 @@ Figures = Iterator[tuple[str, Figure, str]]  # name, figure and caption
 COLUMN_WIDTH, PAGE_WIDTH = 3.5, 7.16  # inches, of one journal column and of two
 SMOKE = "SMOKE TEST: NOT A RESULT"
 SCORES = {"progress": "Progress (% of 6.4 m)", "upright": "Upright (% of episodes)"}
-HEADLINE = ["baseline", "full", "blind"]
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = (
     "#0072B2",
@@ -37,11 +35,6 @@ STYLE: Any = {
     "lines.linewidth": 1.1,
     "pdf.fonttype": 42,
 }
-
-
-def headline(rows: pd.DataFrame) -> pd.DataFrame:
-    """Leave the ablations to their own figure, once there are too many policies for one."""
-    return rows[rows["policy"].isin(HEADLINE)] if rows["policy"].nunique() > len(HEADLINE) else rows
 
 
 def panels(

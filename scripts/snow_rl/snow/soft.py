@@ -7,7 +7,7 @@ from snow_rl.snow.constants import SOLE_AREA, SOLE_LENGTH, SOLE_WIDTH
 from snow_rl.snow.terrain import Column
 from snow_rl.snow.vectors import length
 
-# Per probe, and as stiff as a 5 ms explicit step allows. They shape only the elastic range below yield.
+# Per probe, and as stiff as an explicit step of 6.7 ms allows. They shape only the elastic range below yield.
 NORMAL_STIFFNESS, NORMAL_DAMPING = 7500.0, 20.0
 SHEAR_STIFFNESS, SHEAR_DAMPING = 2000.0, 8.0
 CRUST_GRIPS_BELOW = 0.01

@@ -36,9 +36,7 @@ def is_past_saving(stock: Joystick, data: Data) -> jax.Array:
     return (data.qpos[2] < LOST_HEIGHT) | (stock.get_gravity(data, "torso")[2] < LOST_TILT_COSINE)
 
 
-def reward_terms(
-    stock: Joystick, data: Data, info: dict[str, Any], action: jax.Array, contact: jax.Array
-) -> dict[str, jax.Array]:
+def reward_terms(stock: Joystick, data: Data, info: dict[str, Any], contact: jax.Array) -> dict[str, jax.Array]:
     """Terms that still have a slope far from good walking, where the stock ones are flat."""
     swing = info["command"].any() * jnp.maximum(jnp.cos(info["phase"]) - 0.1, 0) / 0.9
     bend = data.qpos[7:][KNEES] - SWING_BEND * swing
@@ -49,7 +47,6 @@ def reward_terms(
         "feet_crossing": jnp.clip(1 - gap / FEET_APART, 0, 1),
         "knee_rhythm": 0.5 - jnp.abs(bend[0] - bend[1]),
         "contact_rhythm": (contact == (swing < 0.2)).sum() - 1.0,
-        "upper_body_action": jnp.square(action[LEG_JOINTS:]).sum(),
         "upper_body_pose": jnp.abs(data.qpos - stock.standing_pose)[7 + LEG_JOINTS :].sum(),
         "turn_error": jnp.square(stock.get_gyro(data, "pelvis")[2] - info["command"][2]),
         "velocity_match": 1 - jnp.linalg.norm(velocity - SPEED_MARGIN * info["command"][:2]),

@@ -118,7 +118,7 @@ class FlatG1(Task):
         if self.settings.end_early:
             done |= coaching.is_past_saving(self.stock, data)
         terms = self.stock.reward_terms(data, action, info, done, landed, contact) | replaced_terms
-        terms |= coaching.reward_terms(self.stock, data, info, action, contact)
+        terms |= coaching.reward_terms(self.stock, data, info, contact)
         metrics = {f"reward/{term}": jnp.float32(scale) * terms[term] for term, scale in self.scales.items()}
         stable = jnp.abs(data.qvel).max() < MAX_JOINT_SPEED
         reward = jnp.where(stable, sum(metrics.values()) * self.stock.dt, jnp.nan)

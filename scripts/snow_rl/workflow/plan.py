@@ -16,6 +16,7 @@ STORE = "results/_store"
 DIGEST_LENGTH = 16
 BASELINE = "baseline"
 FEW_EPISODES = 32  # where each is slow, or yields thousands of samples
+SWEPT = BASELINE, "full", "blind"  # the policies that are also scored against depth
 NATIVE: dict[str, Any] = {"backend": "native", "device": "cpu"}
 SIMULATORS: dict[str, dict[str, Any]] = {
     "native": NATIVE,
@@ -132,7 +133,11 @@ class Plan:
 
     def _evaluate(self, policy: str, seed: str, simulator: str = "") -> Recipe:
         evaluation = self.config.evaluation
-        settings = self._evaluation() | {"timestep": 0.002, "by_depth": not simulator} | SIMULATORS.get(simulator, {})
+        settings = (
+            self._evaluation()
+            | {"timestep": 0.002, "by_depth": policy in SWEPT and not simulator}
+            | SIMULATORS.get(simulator, {})
+        )
         if simulator == "mjx" and self.config.device != "gpu":
             settings["episodes"] = min(evaluation.episodes, FEW_EPISODES)
         blanking = evaluation.blanking if policy == "full" and not simulator else []
