@@ -24,7 +24,7 @@ pretrain:
     initial_std: 0.7 # learned but independent of the state; null makes it an output of the network
   simulation: # training only: every score comes from the stock settings
     timestep: 0.00667 # divides 0.02; stock: 0.002
-    solver: auto # PGS on the native back end and Newton elsewhere, or newton (stock), or cg
+    solver: auto # PGS on the native back end and Newton elsewhere, or newton (stock)
     solver_iterations: 4 # stock: 3
     joint_friction: false
     randomise_dynamics: false # Playground's randomisation of friction, masses and joint offsets

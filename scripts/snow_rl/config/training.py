@@ -40,7 +40,7 @@ class Simulation(Section):
     """How the G1 task differs from Playground's. The defaults change nothing."""
 
     timestep: Annotated[Real, Field(ge=0.0005, le=0.01), AfterValidator(_divides_control_period)] = 0.002
-    solver: Literal["newton", "cg", "auto"] = "newton"
+    solver: Literal["newton", "auto"] = "newton"
     solver_iterations: Annotated[Integer, Field(ge=1, le=100)] = 3
     joint_friction: bool = True
     randomise_dynamics: bool = False

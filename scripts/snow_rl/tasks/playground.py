@@ -52,8 +52,6 @@ class Joystick(joystick.Joystick):
         model.opt.timestep = settings.timestep
         model.opt.iterations = settings.solver_iterations
         model.opt.ls_iterations = max(model.opt.ls_iterations, settings.solver_iterations)
-        if settings.solver == "cg":
-            model.opt.solver = mujoco.mjtSolver.mjSOL_CG
         _keep_stable(model)
         model.dof_frictionloss *= settings.joint_friction
         self._mj_model, self._mjx_model = model, mjx.put_model(model, impl="jax")

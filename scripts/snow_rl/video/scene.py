@@ -6,6 +6,7 @@ from pathlib import Path
 import jax
 import mujoco
 import numpy as np
+from scipy.ndimage import uniform_filter
 
 from snow_rl.snow.grid import CELL
 from snow_rl.snow.terrain import HOLLOW_DEPTHS, Ground
@@ -16,7 +17,7 @@ WIDTH, HEIGHT = 480, 400
 MARGIN = 60  # cells of snow around the path
 LOWEST, RELIEF = -HOLLOW_DEPTHS[1], 2.5  # m; the height field spans the deepest hollow and the deepest snow
 SNOW, PACKED, ICE, SOIL = np.array([[250, 251, 255], [120, 150, 200], [150, 205, 235], [170, 160, 150]])
-PACKED_AT = 0.12
+PACKED_AT = 0.07
 
 
 def frames(walk: Walk, ground: Ground, meshes: Path | None, every: int) -> Iterator[np.ndarray]:
@@ -41,7 +42,8 @@ def frames(walk: Walk, ground: Ground, meshes: Path | None, every: int) -> Itera
             if step % every and step < len(walk.qpos) - 1:
                 continue
             model.hfield_data[:] = ((column.depth - pressed - LOWEST) / RELIEF).ravel()
-            texture[:] = (colour + np.minimum(pressed / PACKED_AT, 1)[..., None] * (PACKED - colour))[::-1].ravel()
+            tint = np.minimum(uniform_filter(pressed) / PACKED_AT, 1)  # blurred, so that it reaches a footprint's rim
+            texture[:] = (colour + tint[..., None] * (PACKED - colour))[::-1].ravel()
             mujoco.mjr_uploadHField(model, context, 0)
             mujoco.mjr_uploadTexture(model, context, model.texture("snow").id)
             data.qpos = qpos
