@@ -138,5 +138,5 @@ evaluation:
 
 video: # of the baseline beside the first run; skipped on a machine without OpenGL
   seconds: 8 # or 0 for none
-  terrain: deep
+  terrain: powder
   meshes: null # Menagerie's unitree_g1/assets folder, or null for a robot of capsules

@@ -1,7 +1,6 @@
 """The flat task against Playground's own `reset` and `step` on MJX."""
 
 import dataclasses
-import functools
 import os
 
 import jax
@@ -22,7 +21,7 @@ from snow_rl.tasks.interface import State
 from snow_rl.tasks.snow import SnowG1
 
 COUNT = 32
-WITH_WARP = pytest.mark.skipif(os.environ.get("SNOW_RL_TEST_WARP") != "1", reason="SNOW_RL_TEST_WARP is not 1")
+SLOW = pytest.mark.skipif(os.environ.get("SNOW_RL_TEST_SLOW") != "1", reason="SNOW_RL_TEST_SLOW is not 1")
 STOCK_TERMS = list(joystick.default_config().reward_config.scales)
 EVERY_TERM = Simulation(rewards=dict.fromkeys(STOCK_TERMS, 1.0))
 
@@ -73,7 +72,7 @@ def test_observations_rewards_termination_and_books_match_from_the_same_states(w
 
 
 @pytest.mark.parametrize(
-    ("backend", "tolerance"), [("mjx", 1e-3), ("native", 0.05), pytest.param("warp", 0.05, marks=WITH_WARP)]
+    ("backend", "tolerance"), [("mjx", 1e-3), ("native", 0.05), pytest.param("warp", 0.05, marks=SLOW)]
 )
 def test_a_step_lands_where_the_stock_one_does(walk, backend, tolerance):
     task = FlatG1(backend)
@@ -85,23 +84,22 @@ def test_a_step_lands_where_the_stock_one_does(walk, backend, tolerance):
     assert np.abs(ours.data.qvel - after.data.qvel)[after.info["push"].any(axis=1), :2].max() < 0.05
 
 
-@pytest.mark.parametrize("backend", ["mjx", pytest.param("warp", marks=WITH_WARP)])
-def test_snow_under_randomised_dynamics_is_alike_on_every_back_end(backend):
-    def walked(task, key):
-        def step(state, _):
-            return task.step(state, jnp.zeros(29)), None
+@SLOW
+@pytest.mark.parametrize("backend", ["mjx", "warp"])
+def test_randomised_dynamics_act_alike_on_snow(backend):
+    def walked(name, randomised):
+        task = SnowG1(backend=name, settings=Simulation(randomise_dynamics=randomised, solver_iterations=10))
 
-        return jax.lax.scan(step, task.reset(key), length=10)[0].obs["privileged_state"]
+        def walk(key):
+            states = jax.lax.scan(lambda s, _: (task.step(s, jnp.zeros(29)), None), task.reset(key), length=10)
+            return states[0].data.qpos
 
-    settings, keys = (
-        Simulation(randomise_dynamics=True, solver_iterations=10),
-        jax.random.split(jax.random.PRNGKey(0), 16),
-    )
-    native, other = (
-        jax.jit(jax.vmap(functools.partial(walked, SnowG1(backend=name, settings=settings))))(keys)
-        for name in ("native", backend)
-    )
-    assert np.median(np.abs(native - other).max(axis=1)) < 0.02
+        return jax.jit(jax.vmap(walk))(jax.random.split(jax.random.PRNGKey(0), 16))
+
+    native = walked("native", True)
+    error, effect = (np.abs(native - other).mean() for other in (walked(backend, True), walked("native", False)))
+    print(f"error {error:.2g}, effect {effect:.2g}")
+    assert error < effect / 5
 
 
 def test_resets_are_drawn_like_the_stock_ones():

@@ -74,6 +74,15 @@ def test_a_footprint_stays_and_bears_load_again(bevameter):
     assert lightly == pytest.approx(first, abs=0.015) and again == pytest.approx(first, abs=0.01)
 
 
+@pytest.mark.parametrize("crust", [(0, 0), (0.5, 0.5)])
+def test_a_lifted_sole_leaves_the_snow_under_its_path_untouched(bevameter, crust):
+    load = np.interp(TIME, [0, 2, 2.5, 3, 4.2, 4.3, 7, 12], [0, 300, 300, -5, -5, 0, 0, 30])
+    terrain = Terrain(depth=0.25, depth_variation=0, crust=crust)
+    sinkage = bevameter(terrain, load, 0.5 * ((TIME > 5) & (TIME < 6.5)))["sinkage"]
+    assert sinkage[120] > 0.14 and sinkage[250:325].max() < 0
+    assert -0.001 < sinkage.iloc[-1] < (0.002 if any(crust) else 0.07)  # 30 N presses fresh snow 57 mm
+
+
 def test_a_crust_holds_until_its_breaking_load(bevameter):
     curve = bevameter(Terrain(depth=0.25, depth_variation=0, crust=(1, 1)), np.linspace(0, 400, plate.STEPS))
     assert curve["sinkage"][np.linspace(0, 400, plate.STEPS) < 0.98 * BODY_WEIGHT].max() < 0.002

@@ -6,7 +6,7 @@ import pandas as pd
 from snow_rl.figures import marks, style
 
 PANDOLF_INTERCEPT, PANDOLF_PER_CM = 1.30, 0.082
-WALKED = 2.0  # m; a shorter episode is mostly its start and its fall
+WALKED = 2.0  # m; the cost of a shorter walk is mostly that of standing
 FEWEST_WALKS = 4
 GAIT = {
     "clearance": ("Foot clearance (mm)", 1e3),
@@ -32,7 +32,7 @@ def gait(episodes: pd.DataFrame) -> style.Figures:
             panel.set(xlabel="Snow depth (mm)", ylabel=label, ylim=(0, None))
         style.legend(axes[1])
         caption = (
-            "Gait in episodes that covered 2 m. Clearance is how far one sole rises above the other (95th percentile)."
+            "Gait in episodes that covered 2 m and had no fall. Clearance is how far one sole rises above the other (95th percentile)."
         )
         yield "gait", figure, f"{caption} {marks.key(walks)}"
 
@@ -45,7 +45,7 @@ def effort(episodes: pd.DataFrame) -> style.Figures:
         marks.lines(axes, walks, 1e3 * footprint, walks["cost_of_transport"] / walks["policy"].map(on_firm_ground))
         centimetres = np.array([0, 25])
         axes.plot(10 * centimetres, PANDOLF_INTERCEPT + PANDOLF_PER_CM * centimetres, "k--", label="people (Pandolf)")
-        axes.set(xlabel="Footprint depth (mm)", ylabel="Cost of transport ÷ on firm ground")
+        axes.set(xlabel="Footprint depth (mm)", ylabel="Cost of transport ÷ firm ground's")
         style.legend(axes)
         yield (
             "effort",
@@ -55,5 +55,5 @@ def effort(episodes: pd.DataFrame) -> style.Figures:
 
 
 def _walks(episodes: pd.DataFrame) -> pd.DataFrame:
-    walks = episodes.query(f"distance > {WALKED}")
+    walks = episodes.query(f"upright == 1 and distance > {WALKED}")
     return walks[walks.groupby(["policy", "depth"])["episode"].transform("size") >= FEWEST_WALKS]

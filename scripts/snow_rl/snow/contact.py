@@ -106,9 +106,10 @@ class SnowContact:
         sole = self.soles.motion(data)
         holds = (around.under.crust > 0) & (firm_loads.mean(axis=0) <= around.under.crust)
         broke = (around.under.crust > 0) & ~holds
-        pressed = jnp.where(
-            holds[:, None], 0.0, jnp.maximum(around.surface - springs.floor, broke[:, None] * 2 * BARE_BELOW)
-        )
+        # A sole marks no deeper than it reaches, or a lifted one would drag its last footprint along below it.
+        penetration = jnp.maximum(around.surface - sole.points(rig.SPIKES)[..., 2], 0)
+        reached = jnp.minimum(around.surface - springs.floor, penetration)
+        pressed = jnp.where(holds[:, None], 0.0, jnp.maximum(reached, broke[:, None] * 2 * BARE_BELOW))
         marks = jnp.concatenate([sole.points(STAMP), sole.position[:, None]], axis=1)[..., :2]
         pressed = jnp.concatenate([pressed[:, STAMP_SPIKE], pressed.mean(axis=1, keepdims=True)], axis=1)
         footprints = footprints.write(marks, jnp.maximum(footprints.read(marks, 0.0), pressed[..., None]))
@@ -116,7 +117,7 @@ class SnowContact:
             sole=sole,
             under=around.under.replace(crust=around.under.crust * holds),
             spike_force=support + self._firm_load_by_spike(data, sole),
-            penetration=jnp.maximum(around.surface - sole.points(rig.SPIKES)[..., 2], 0),
+            penetration=penetration,
             on_firm=firm_loads[-1] > 0,
         )
         return data, springs, footprints, feet

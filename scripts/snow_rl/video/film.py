@@ -30,7 +30,7 @@ def write(walks: Mapping[str, Walk], ground: Ground, meshes: Path | None, output
         for frame in itertools.chain(map(av.VideoFrame.from_image, images), [None]):
             container.mux(stream.encode(frame))
     small = [ImageOps.contain(image, ANIMATION_SIZE) for image in images[::2]]
-    small[0].save(output / "walk.webp", save_all=True, append_images=small[1:], duration=2000 // RATE, quality=60)
+    small[0].save(output / "walk.webp", save_all=True, append_images=small[1:], duration=2000 // RATE, quality=45)
 
 
 def _labelled(title: str, walk: Walk, ground: Ground, meshes: Path | None) -> Iterator[np.ndarray]:
