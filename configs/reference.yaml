@@ -1,4 +1,4 @@
-# The study behind results/reference/: a longer-trained baseline, then every arm with three seeds.
+# The study on CPUs: a longer-trained baseline, then every arm with three seeds.
 experiment: study
 arms: [full, blind, no_map, no_reserve, scratch]
 seeds: [0, 1, 2]

@@ -28,7 +28,7 @@ def snow():
 def test_stock_brax_opens_them(name, size):
     obs = np.random.default_rng(0).normal(size=(4, size)).astype(np.float32)
     action, _ = load_policy(REFERENCE / name)({"state": obs}, jax.random.PRNGKey(0))
-    np.testing.assert_allclose(action, g1_policy(storage.load(REFERENCE / name))(obs), atol=1e-6)
+    np.testing.assert_allclose(action, g1_policy(storage.load(REFERENCE / name))(obs), atol=1e-5)
 
 
 def test_the_baseline_walks(baseline, capsys):

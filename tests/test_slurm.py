@@ -13,7 +13,9 @@ import sys
 import time
 
 import pytest
+import yaml
 from snow_rl.checkpoint import storage
+from snow_rl.resources import ROOT
 
 pytestmark = pytest.mark.skipif(os.environ.get("SNOW_RL_TEST_SLURM") != "1", reason="SNOW_RL_TEST_SLURM is not 1")
 
@@ -86,9 +88,14 @@ def cluster(tmp_path):
 
 
 def test_a_cancelled_job_is_resubmitted_and_resumes(cluster, tmp_path):
-    arguments = "--workflow-profile profiles/slurm --configfile configs/smoke.yaml --seconds-between-status-checks 2"
+    # The shipped profile, as a site would adapt it. A config with `device: gpu` would need a real one.
+    profile = yaml.safe_load((ROOT / "profiles/slurm/config.yaml").read_text())
+    profile["set-resources"]["train_baseline"]["gpu"] = 1
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/config.yaml").write_text(yaml.safe_dump(profile))
+    arguments = "--workflow-profile site --configfile configs/smoke.yaml --seconds-between-status-checks 2"
     arguments += (
-        " --slurm-init-seconds-before-status-checks 2 --slurm-keep-successful-logs --set-resources train_baseline:gpu=1"
+        " --slurm-init-seconds-before-status-checks 2 --slurm-keep-successful-logs"
     )
     longer = ["--config", "pretrain={ppo: {steps: 102400}}"]
     command = [*cluster, sys.executable, "-m", "snow_rl", "run", *arguments.split(), *longer]
@@ -101,11 +108,12 @@ def test_a_cancelled_job_is_resubmitted_and_resumes(cluster, tmp_path):
         queue = subprocess.check_output([*cluster, "squeue", "-h", "-o", "%i %k"], text=True)
         job = re.search(r"(\d+) rule_train_baseline", queue)[1]
         requests = subprocess.check_output([*cluster, "scontrol", "show", "job", job], text=True)
-        assert all(request in requests for request in ("gres/gpu:1", "NumCPUs=8", "mem=16000M", "TimeLimit=04:00:00"))
         subprocess.run([*cluster, "scancel", job], check=True)
         assert workflow.wait(900) == 0
     finally:
         workflow.kill()
+    for request in (r"gpu[:=]1\b", r"NumCPUs=8\b", "MinMemoryNode=16000M", "TimeLimit=04:00:00"):
+        assert re.search(request, requests), requests
     logs = sorted(tmp_path.glob(".snakemake/slurm_logs/rule_train_baseline/**/*.log"), key=lambda path: int(path.stem))
     first, second = (path.read_text() for path in logs)
     assert re.search(r"saved at step ([\d,]+)", first)[1] == re.search(r"continuing from step ([\d,]+)", second)[1]
