@@ -134,7 +134,7 @@ evaluation:
   episodes: 128 # for each policy and terrain
   seed: 0
   blanking: [] # terrains on which `full` is also scored with each sensor block blanked
-  cross_checks: false # also score the first run on both back ends, and at half the timestep
+  cross_checks: false # also score the first run on native MuJoCo and MJX, and at half the timestep
 
 video: # of the baseline beside the first run; skipped on a machine without OpenGL
   seconds: 8 # or 0 for none

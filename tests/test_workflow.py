@@ -205,7 +205,7 @@ def test_fine_tuning_never_starts_after_a_faulty_expansion(moved, damage):
     fault = f"""
 def run(context):
     expanded = expand_checkpoint(storage.load(context.inputs["baseline"]))
-    kernel = expanded.policy["params"]["hidden_0"]["kernel"]
+    kernel = expanded.policy["params"]["MLP_0"]["hidden_0"]["kernel"]
     {damage}
     storage.save(expanded, context.output)"""
     moved.edit("stages/expand.py", fault)
