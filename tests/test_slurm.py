@@ -94,9 +94,7 @@ def test_a_cancelled_job_is_resubmitted_and_resumes(cluster, tmp_path):
     (tmp_path / "site").mkdir()
     (tmp_path / "site/config.yaml").write_text(yaml.safe_dump(profile))
     arguments = "--workflow-profile site --configfile configs/smoke.yaml --seconds-between-status-checks 2"
-    arguments += (
-        " --slurm-init-seconds-before-status-checks 2 --slurm-keep-successful-logs"
-    )
+    arguments += " --slurm-init-seconds-before-status-checks 2 --slurm-keep-successful-logs"
     longer = ["--config", "pretrain={ppo: {steps: 102400}}"]
     command = [*cluster, sys.executable, "-m", "snow_rl", "run", *arguments.split(), *longer]
     workflow = subprocess.Popen(command, cwd=tmp_path)
