@@ -31,7 +31,8 @@ def gait(episodes: pd.DataFrame) -> style.Figures:
             marks.lines(panel, walks, 1e3 * walks["depth"], scale * walks[column])
             panel.set(xlabel="Snow depth (mm)", ylabel=label, ylim=(0, None))
         style.legend(axes[1])
-        caption = "Gait in episodes that covered 2 m and had no fall. Clearance is how far one sole rises above the other (95th percentile)."
+        caption = "Gait in episodes that covered 2 m and had no fall. "
+        caption += "Clearance is how far one sole rises above the other (95th percentile)."
         yield "gait", figure, f"{caption} {marks.key(walks)}"
 
 
