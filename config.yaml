@@ -7,8 +7,9 @@ baseline: null # a checkpoint or ONNX file to start from, `reference`, or null t
 backend: auto # native (MuJoCo on the CPU's cores), mjx, warp, or auto: mjx on an accelerator
 device: auto # cpu, gpu or auto
 
-arms: [full, blind] # also no_map, no_reserve and scratch
+arms: [full, blind] # also no_map, no_reserve, scratch and quarter
 seeds: [0] # of fine-tuning
+more_seeds: {} # for single arms, such as {full: [1, 2]}
 
 terrains: {} # your own, beside the benchmark's seven and `varied`; see docs/snow.md
 
@@ -76,7 +77,7 @@ pretrain:
 
 finetune:
   terrains: # weights in the training mix; 0 drops one
-    {flat: 0.4, shallow: 0.1, deep: 0.3, powder: 1.5, ice: 5, crust: 1.5, hazard: 3, varied: 0.3}
+    {flat: 0.4, shallow: 0.1, deep: 0.3, powder: 3, ice: 4.5, crust: 1.5, hazard: 2.5, varied: 0.3}
   simulation:
     timestep: 0.00667
     solver: auto
@@ -98,10 +99,11 @@ finetune:
       joint_deviation_knee: 0
       dof_pos_limits: -0.2
       contact_force: 0
-      termination: -400
+      feet_phase: 1.5
+      termination: -300
       contact_rhythm: 0.5
       feet_crossing: -3
-      velocity_match: 2
+      velocity_match: 3
   curriculum: # difficulty scales snow depth and the area of ice and hazards
     start: 0.7
     rate: 0.3
@@ -110,8 +112,8 @@ finetune:
   ppo:
     steps: 4_000_000
     environments: 256
-    unroll: 16
-    minibatch: 512
+    unroll: 24
+    minibatch: 768
     epochs: 2
     discount: 0.98
     gae_lambda: 0.85
@@ -123,7 +125,7 @@ finetune:
     max_gradient_norm: 1.0
     learning_rate: 1e-3
     schedule: kl
-    kl_target: 0.08
+    kl_target: 0.05
     adam_epsilon: 1e-8
     normalise_rewards: false
     mirror: true

@@ -1,7 +1,7 @@
 # The full study, sized for GPUs.
 experiment: paper
 device: gpu
-arms: [full, blind, no_map, no_reserve, scratch]
+arms: [full, blind, no_map, no_reserve, scratch, quarter]
 seeds: [0, 1, 2, 3, 4]
 pretrain:
   simulation: {timestep: 0.004, solver_iterations: 3, joint_friction: true, randomise_dynamics: true}

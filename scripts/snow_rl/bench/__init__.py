@@ -24,11 +24,7 @@ RATIOS = {
     "coarse_flat_vs_ceiling": ("coarse_flat", "coarse_bare_mujoco"),
     "coarse_snow_vs_flat": ("coarse_snow", "coarse_flat"),
 }
-SIMULATIONS = (
-    "bare_mujoco",
-    "flat",
-    "snow",
-)  # each with Playground's physics settings, and with training's coarse ones
+SIMULATIONS = "bare_mujoco", "flat", "snow"  # each with Playground's physics settings, and with training's coarse ones
 PATHS = ("stock_mjx", *SIMULATIONS, *(f"coarse_{name}" for name in SIMULATIONS), "learner", "training")
 
 

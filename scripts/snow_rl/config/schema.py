@@ -21,6 +21,9 @@ def _known_arm(arm: str) -> str:
     return arm
 
 
+Arm = Annotated[str, AfterValidator(_known_arm)]
+
+
 class Finetune(Section):
     terrains: dict[Name, NonNegative]
     simulation: Simulation
@@ -49,8 +52,9 @@ class Config(Section):
     baseline: Path | None
     backend: Literal["auto", "native", "mjx", "warp"]
     device: Literal["auto", "cpu", "gpu"]
-    arms: Distinct[Annotated[str, AfterValidator(_known_arm)]]
+    arms: Distinct[Arm]
     seeds: Annotated[Distinct[Seed], Field(min_length=1)]
+    more_seeds: dict[Arm, Distinct[Seed]]
     terrains: dict[Name, Terrain]
     pretrain: Pretrain
     finetune: Finetune
@@ -60,6 +64,13 @@ class Config(Section):
     @property
     def all_terrains(self) -> dict[str, Terrain]:
         return BENCHMARK | {"varied": VARIED} | self.terrains
+
+    @property
+    def runs(self) -> list[tuple[str, int]]:
+        """Each arm that is listed, with each of its seeds."""
+        return [
+            (arm, seed) for arm in self.arms for seed in dict.fromkeys([*self.seeds, *self.more_seeds.get(arm, ())])
+        ]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -86,7 +97,7 @@ class Config(Section):
             raise ValueError("finetune.simulation.timestep: snow is stable only up to 0.00667")
         if not sum(self.finetune.terrains.values()):
             raise ValueError("finetune.terrains: at least one weight must be above zero")
-        evaluations = len(self.arms) * len(self.seeds) * len(self.evaluation.terrains)
+        evaluations = len(self.runs) * len(self.evaluation.terrains)
         if evaluations > MAX_EVALUATIONS:
             raise ValueError(f"arms × seeds × evaluation.terrains is {evaluations}; the limit is {MAX_EVALUATIONS}")
         return self

@@ -46,11 +46,8 @@ def effort(episodes: pd.DataFrame) -> style.Figures:
         axes.plot(10 * centimetres, PANDOLF_INTERCEPT + PANDOLF_PER_CM * centimetres, "k--", label="people (Pandolf)")
         axes.set(xlabel="Footprint depth (mm)", ylabel="Cost of transport ÷ firm ground's")
         style.legend(axes)
-        yield (
-            "effort",
-            figure,
-            f"The robot's mechanical cost, beside the metabolic factor for people. {marks.key(walks)}",
-        )
+        caption = f"The robot's mechanical cost, beside the metabolic factor for people. {marks.key(walks)}"
+        yield "effort", figure, caption
 
 
 def _walks(episodes: pd.DataFrame) -> pd.DataFrame:

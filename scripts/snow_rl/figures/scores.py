@@ -19,8 +19,8 @@ def by_terrain(episodes: pd.DataFrame) -> style.Figures:
 
 def ablations(episodes: pd.DataFrame) -> style.Figures:
     if len(_headline(episodes)) < len(episodes):
-        arms = episodes[episodes["policy"] != "baseline"]
-        caption = f"Every arm, each trained for the same number of steps. {marks.key(arms)}"
+        arms = episodes[~episodes["policy"].isin(["baseline", "quarter"])]
+        caption = f"The arms, each trained for the same number of steps. {marks.key(arms)}"
         yield "ablations", _by_terrain(arms, "policy", style.POLICY_COLOURS), caption
 
 

@@ -14,17 +14,17 @@ COLUMN_WIDTH, PAGE_WIDTH = 3.5, 7.16  # inches, of one journal column and of two
 SMOKE = "SMOKE TEST: NOT A RESULT"
 SCORES = {"progress": "Progress (% of 6.4 m)", "upright": "Upright (% of episodes)"}
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#CC79A7",
-    "#56B4E9",
-    "#D55E00",
-    "#777777",
-)
-PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY)
-POLICY_COLOURS = {"baseline": GREY, "full": BLUE, "blind": ORANGE, "no_map": GREEN, "no_reserve": PINK, "scratch": RED}
+PALETTE = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#777777"
+BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = PALETTE
+POLICY_COLOURS = {
+    "baseline": GREY,
+    "full": BLUE,
+    "blind": ORANGE,
+    "no_map": GREEN,
+    "no_reserve": PINK,
+    "scratch": RED,
+    "quarter": SKY,
+}
 STYLE: Any = {
     "font.size": 8,
     "axes.titlesize": 8,
@@ -58,17 +58,8 @@ def legend(axes: Any, **options: Any) -> None:
 
 def save(figure: Figure, stem: Path, smoke: bool) -> None:
     if smoke:
-        figure.text(
-            0.5,
-            0.5,
-            SMOKE,
-            size=3.6 * figure.get_figwidth(),
-            color=RED,
-            alpha=0.5,
-            rotation=12,
-            ha="center",
-            va="center",
-        )
+        size = 3.6 * figure.get_figwidth()
+        figure.text(0.5, 0.5, SMOKE, size=size, color=RED, alpha=0.5, rotation=12, ha="center", va="center")
     figure.savefig(stem.with_suffix(".png"), dpi=170)
     figure.set_layout_engine("none")  # laid out once is enough
     figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})

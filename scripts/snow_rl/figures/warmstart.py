@@ -1,9 +1,11 @@
 """The warm start: that it changes nothing, what grows from it, and what it saves."""
 
+import numpy as np
 import pandas as pd
 
 from snow_rl.figures import marks, style, training
 
+COMPARED = "baseline", "quarter", "full", "scratch"
 BLOCK_COLOURS = {"stock": style.GREY, "estimator": style.SKY, "map": style.GREEN, "reserve": style.PINK}
 
 
@@ -14,9 +16,7 @@ def identity(outputs: pd.DataFrame) -> style.Figures:
         panel.plot(rows["baseline"], rows["expanded"], ".", color=style.BLUE, ms=2)
         panel.set(xlabel="Baseline", title=f"{name.capitalize()}: within {rows['largest_deviation'].max():.1g}")
     axes[0].set_ylabel("Expanded")
-    caption = (
-        "Step 0: both checkpoints' outputs on observations recorded in snow. A sample is drawn; the titles cover all."
-    )
+    caption = "Step 0: both checkpoints' outputs on observations from snow. A sample is drawn; the titles cover all."
     yield "identity", figure, caption
 
 
@@ -33,22 +33,23 @@ def weight_growth(curves: pd.DataFrame) -> style.Figures:
         style.steps_axis(panel)
     axes[0].set_ylabel("Actor's input weights (RMS)")
     style.legend(axes[0])
-    yield (
-        "weight_growth",
-        figure,
-        "The size of each block's first-layer weights, with a line a seed. A blanked block stays zero.",
-    )
+    caption = "The size of each block's first-layer weights, with a line a seed. A blanked block stays zero."
+    yield "weight_growth", figure, caption
 
 
 def against_scratch(curves: pd.DataFrame, episodes: pd.DataFrame) -> style.Figures:
     if not {"full", "scratch"} <= set(curves["policy"]):
         return
-    figure, (learning, *final) = style.panels(1, 3, 2.3, width_ratios=[3, 1, 1])
+    figure, (learning, *final) = style.panels(1, 3, 2.4, width_ratios=[3, 2, 2])
     training.by_steps(learning, curves[curves["policy"].isin(["full", "scratch"])], "return")
     style.legend(learning)
-    shown = episodes[episodes["policy"].isin(["baseline", "full", "scratch"])].assign(terrain="all terrains")
+    shown = pd.concat(episodes[episodes["policy"] == policy] for policy in COMPARED)
     for panel, score in zip(final, style.SCORES, strict=True):
-        marks.bars(panel, shown, score, "terrain", "policy", style.POLICY_COLOURS)
-    caption = "Warm start against random weights. Left: training return, on ground that the curriculum makes harder. "
-    caption += f"Right: the benchmark, where grey is the baseline, and so the warm start at step 0. {marks.key(shown)}"
+        marks.bars(panel, shown.assign(terrain=""), score, "terrain", "policy", style.POLICY_COLOURS)
+        panel.set_xticks([np.mean(bar.get_bbox().intervalx) for bar in panel.patches], shown["policy"].unique(), size=7)
+    caption = "Warm start against random weights. Left: training return. Scratch's early return is made in a harness. "
+    caption += (
+        "Right: the mean over the benchmark's terrains. The baseline is the warm start at step 0, and quarter is "
+    )
+    caption += f"a warm start with a quarter of the steps. {marks.key(shown)}"
     yield "warm_start", figure, caption

@@ -86,6 +86,7 @@ ARMS: dict[str, tuple[str, ...]] = {
     "no_map": ("map",),
     "no_reserve": ("reserve",),
     "scratch": (),
+    "quarter": (),
 }
 
 

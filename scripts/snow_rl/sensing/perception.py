@@ -41,11 +41,16 @@ def hazard(place: belief.Belief, bearing: belief.Bearing) -> jax.Array:
     return 1 - (1 - bearing.p_gives_way) * (1 - place.p_ice)
 
 
+def full_depth(depth: jax.Array, travel: jax.Array) -> jax.Array:
+    """Down to the bottom of any hollow, which is all that tells one from a harmless weak crust."""
+    return jnp.maximum(depth, travel)
+
+
 def describe(touch: estimator.Touch, belief_map: Grid, travel_velocity: jax.Array) -> Blocks:
     foot = estimator.estimates(touch, belief.believe(belief_map, touch.position))
     ahead = belief.believe(belief_map, footholds(touch, travel_velocity))
     bearing = bearing_at(ahead, touch)
-    depth = jnp.maximum(ahead.depth, ahead.travel)  # which is all that tells a hollow from a harmless weak crust
+    depth = full_depth(ahead.depth, ahead.travel)
     readouts = {"depth": depth, "bearing": bearing.mean, "sigma": bearing.std, "hazard": hazard(ahead, bearing)}
     by_foothold = {
         f"{foothold}_{name}": values[:, index]

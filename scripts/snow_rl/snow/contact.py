@@ -97,7 +97,8 @@ class SnowContact:
 
         def substep(carry: tuple[Data, Springs, jax.Array], _: None) -> tuple[Any, jax.Array]:
             wrench, springs, support = self._forces(carry[0], carry[1], around)
-            data = self.physics.step(carry[0].replace(wrench=wrench), 1)
+            # Loaded bodies beyond the legs keep the caller's wrench.
+            data = self.physics.step(carry[0].replace(wrench=carry[0].wrench.at[: len(wrench)].set(wrench)), 1)
             return (data, springs, support), self._firm_load(data)
 
         start = data, springs, jnp.zeros_like(springs.floor)

@@ -17,11 +17,8 @@ BLANKINGS: dict[str, tuple[str, ...]] = {"none": ()} | {block: (block,) for bloc
 
 def run(context: Context) -> None:
     settings = context.settings
-    count, seed, rules = (
-        settings["episodes"],
-        settings["seed"],
-        RULES.model_copy(update={"timestep": settings["timestep"]}),
-    )
+    count, seed = settings["episodes"], settings["seed"]
+    rules = RULES.model_copy(update={"timestep": settings["timestep"]})
     benchmark = Benchmark(storage.load(context.inputs["policy"]), context.backend, rules)
 
     def scores(name: str, terrain: dict[str, Any], blanked: tuple[str, ...] = ()) -> pd.DataFrame:
@@ -45,7 +42,8 @@ def _kept(context: Context, case: object, simulate: Callable[[], pd.DataFrame]) 
     """Each case is stored by its own digest, so a job with one more terrain simulates only that one."""
     shared = [context.settings[key] for key in ("episodes", "seed", "timestep")]
     digest = json_digest(context.definition | {"settings": [case, context.backend, *shared]})
-    path = context.scratch.parent / "cases" / f"{digest}.csv"
+    every_job = next(folder for folder in context.scratch.parents if folder.name == context.definition["stage"])
+    path = every_job / "cases" / f"{digest}.csv"
     if not path.exists():
         with staged(path, overwrite=True) as draft:
             simulate().to_csv(draft, index=False, float_format=FLOAT_FORMAT)

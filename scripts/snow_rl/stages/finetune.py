@@ -12,15 +12,17 @@ from snow_rl.ppo.iteration import Trainer
 from snow_rl.sensing import layout
 from snow_rl.stages import Context
 from snow_rl.stages.training import devices, train_and_save
-from snow_rl.tasks.snow import SnowG1
+from snow_rl.tasks.snow import HarnessedSnowG1, SnowG1
 
 
 def run(context: Context) -> None:
     settings = context.settings
     terrains = [(Terrain(**terrain), weight) for terrain, weight in settings["terrains"]]
     simulation = Simulation(**settings["simulation"])
-    task = SnowG1(terrains, context.backend, simulation, blanked=layout.ARMS[settings["arm"]])
-    if "expanded" in context.inputs:
+    is_warm = "expanded" in context.inputs
+    kind = SnowG1 if is_warm else HarnessedSnowG1
+    task = kind(terrains, context.backend, simulation, blanked=layout.ARMS[settings["arm"]])
+    if is_warm:
         start = storage.load(context.inputs["expanded"])
         verified = json.loads((context.inputs["verification"] / "report.json").read_bytes())["expanded_digest"]
     else:

@@ -1,6 +1,7 @@
 """The G1 joystick task on snow, with the sensed channels after the stock ones."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +17,7 @@ from snow_rl.snow.constants import BODY_WEIGHT
 from snow_rl.snow.contact import Feet, SnowContact, Springs, no_footprints
 from snow_rl.snow.grid import Grid
 from snow_rl.snow.terrain import Ground
+from snow_rl.tasks import coaching
 from snow_rl.tasks.flat import STOCK, FlatG1, uniform
 from snow_rl.tasks.heading import commanded_velocity
 from snow_rl.tasks.interface import State
@@ -48,6 +50,8 @@ class Snowing(struct.PyTreeNode):
 
 
 class SnowG1(FlatG1):
+    held_bodies: tuple[str, ...] = ()  # on which something other than snow pushes
+
     def __init__(
         self,
         terrains: Sequence[tuple[Terrain, float]] = EVEN_MIX,
@@ -58,7 +62,7 @@ class SnowG1(FlatG1):
     ) -> None:
         """`reset` draws one of `terrains` by its weight. The actor reads zeros in the `blanked` blocks."""
         spec = g1_spec()
-        super().__init__(backend, settings, command, spec, rig.fit_for_snow(spec, LEGS))
+        super().__init__(backend, settings, command, spec, [*rig.fit_for_snow(spec, LEGS), *self.held_bodies])
         self.contact = SnowContact(self.physics, LEGS)
         self._grounds = jax.tree.map(lambda *each: np.stack(each), *(Ground.of(terrain) for terrain, _ in terrains))
         self._weights = np.array([weight for _, weight in terrains], np.float32)
@@ -127,10 +131,25 @@ class SnowG1(FlatG1):
         blocks = perception.describe(snow.touch, memory.belief_map, commanded_velocity(data, state.info["command"]))
         sensed = perception.pack(blocks, layout.SENSED)
         under = snow.feet.under
-        truth = {"truth": {"depth": jnp.maximum(under.depth, under.travel), "bearing": under.bearing}}
+        truth = {"truth": {"depth": perception.full_depth(under.depth, under.travel), "bearing": under.bearing}}
         added = {
             layout.ACTOR_KEY: jnp.where(self._visible, sensed, 0.0),
             layout.CRITIC_KEY: jnp.concatenate([sensed, perception.pack(truth, layout.TRUTH)]),
         }
         obs = {key: jnp.concatenate([stock, added[key]]) for key, stock in state.obs.items()}
         return state.replace(data=data, obs=obs, info=state.info | {"snow": snow}, memory=memory)
+
+
+class HarnessedSnowG1(SnowG1):
+    """Pretraining's harness, for a policy that starts on snow with random weights."""
+
+    held_bodies = ("pelvis",)
+
+    def reset(self, key: jax.Array, difficulty: jax.Array | float = 1.0) -> State:
+        state = super().reset(key, difficulty)
+        return state.replace(info=state.info | {"harness": jnp.float32(1 - difficulty)})
+
+    def actuate(self, state: State, action: jax.Array) -> tuple[Data, dict[str, Any]]:
+        data, info = super().actuate(state, action)
+        pull = info["harness"] * coaching.harness(self.stock, self._above_ground(data, info["snow"].feet))
+        return data.replace(wrench=data.wrench.at[-1].set(pull)), info

@@ -37,9 +37,8 @@ def _labelled(title: str, walk: Walk, ground: Ground, meshes: Path | None) -> It
     font, last = ImageFont.load_default(19), len(walk.qpos) - 1
     for index, pixels in enumerate(scene.frames(walk, ground, meshes, STEPS_A_FRAME)):
         step, image = min(index * STEPS_A_FRAME, last), Image.fromarray(pixels)
-        state = f"{(step + 1) * CONTROL_PERIOD:.1f} s, {walk.distance[step]:.1f} m" + ", fell" * bool(
-            walk.fell and step == last
-        )
+        ending = ", fell" if walk.fell and step == last else ""
+        state = f"{(step + 1) * CONTROL_PERIOD:.1f} s, {walk.distance[step]:.1f} m{ending}"
         draw = ImageDraw.Draw(image)
         draw.text((10, 8), f"{title}\n{state}", "black", font)
         draw.rectangle((0, 0, image.width - 1, image.height - 1), outline="grey")

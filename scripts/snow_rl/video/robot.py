@@ -34,11 +34,5 @@ def _add_capsules(spec: mujoco.MjSpec) -> None:
     add(spec.body("torso_link"), Geom.mjGEOM_ELLIPSOID, TRUNK, pos=[0, 0, 0.16], size=[0.085, 0.115, 0.17])
     add(spec.body("torso_link"), Geom.mjGEOM_ELLIPSOID, LIMB, pos=[0.01, 0, 0.4], size=[0.07, 0.065, 0.08])
     for side in ("left", "right"):
-        sole = spec.geom(f"{side}_foot")
-        add(
-            sole.parent,
-            Geom.mjGEOM_BOX,
-            LIMB,
-            pos=sole.pos + np.array([0, 0, 0.01]),
-            size=sole.size + np.array([0, 0, 0.01]),
-        )
+        sole, thicker = spec.geom(f"{side}_foot"), np.array([0, 0, 0.01])
+        add(sole.parent, Geom.mjGEOM_BOX, LIMB, pos=sole.pos + thicker, size=sole.size + thicker)

@@ -7,6 +7,7 @@ from typing import Any
 from snow_rl import fingerprint
 from snow_rl.checkpoint.locate import locate
 from snow_rl.config.schema import STOCK_TASK, Config
+from snow_rl.config.training import Simulation
 from snow_rl.config.values import unknown
 from snow_rl.errors import SnowError
 from snow_rl.files import file_digests, json_digest
@@ -17,10 +18,11 @@ DIGEST_LENGTH = 16
 BASELINE = "baseline"
 FEW_EPISODES = 32  # where each is slow, or yields thousands of samples
 SWEPT = BASELINE, "full", "blind"  # the policies that are also scored against depth
+STOCK_TIMESTEP = Simulation().timestep
 NATIVE: dict[str, Any] = {"backend": "native", "device": "cpu"}
 SIMULATORS: dict[str, dict[str, Any]] = {
     "native": NATIVE,
-    "half_timestep": NATIVE | {"timestep": 0.001},
+    "half_timestep": NATIVE | {"timestep": STOCK_TIMESTEP / 2},
     "mjx": {"backend": "mjx"},
 }
 
@@ -73,7 +75,7 @@ class Plan:
 
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.runs = [(arm, str(seed)) for arm in config.arms for seed in config.seeds]
+        self.runs = [(arm, str(seed)) for arm, seed in config.runs]
         self._baseline = BASELINE, str(config.pretrain.seed)
         self._showcase = self.runs[0] if self.runs else self._baseline
         self._hardware = {"backend": config.backend, "device": config.device}
@@ -123,9 +125,12 @@ class Plan:
         settings.update(self._hardware, arm=arm, seed=int(seed))
         weights = sorted(self.config.finetune.terrains.items())
         settings["terrains"] = [[self._terrain(name), weight] for name, weight in weights if weight]
+        if arm == "quarter":
+            ppo = self.config.finetune.ppo
+            settings["ppo"].update(steps=-(-ppo.steps // 4), critic_warmup_steps=ppo.warmup_iterations // 4 * ppo.batch)
         if arm == "scratch":
             settings["ppo"]["critic_warmup_steps"] = 0
-            return settings | {"network": self.config.pretrain.network.model_dump(mode="json")}, {}
+            return settings | self.config.pretrain.model_dump(mode="json", include={"network", "curriculum"}), {}
         return settings, {"expanded": self.job("expand"), "verification": self.job("verify")}
 
     def _export(self, arm: str, seed: str) -> Recipe:
@@ -133,11 +138,8 @@ class Plan:
 
     def _evaluate(self, policy: str, seed: str, simulator: str = "") -> Recipe:
         evaluation = self.config.evaluation
-        settings = (
-            self._evaluation()
-            | {"timestep": 0.002, "by_depth": policy in SWEPT and not simulator}
-            | SIMULATORS.get(simulator, {})
-        )
+        settings = self._evaluation() | {"timestep": STOCK_TIMESTEP, "by_depth": policy in SWEPT and not simulator}
+        settings |= SIMULATORS.get(simulator, {})
         if simulator == "mjx" and self.config.device != "gpu":
             settings["episodes"] = min(evaluation.episodes, FEW_EPISODES)
         blanking = evaluation.blanking if policy == "full" and not simulator else []
