@@ -16,7 +16,7 @@ from snow_rl.snow.terrain import Ground
 from snow_rl.tasks import episodes
 from snow_rl.tasks.flat import FlatG1
 from snow_rl.tasks.heading import heading
-from snow_rl.tasks.snow import HELD_OUT, SnowG1
+from snow_rl.tasks.snow import HELD_OUT, HarnessedSnowG1, SnowG1
 
 KEYS = episode_keys(7, 16)
 
@@ -59,6 +59,19 @@ def test_very_hard_snow_walks_like_the_stock_floor(walk):
 def test_deep_snow_stops_a_flat_ground_policy(walk):
     on, stock = walk
     assert on(Ground.of(BENCHMARK["powder"]))["speed"].mean() < 0.5 * stock["speed"].mean()
+
+
+def test_the_harness_holds_a_limp_robot_until_difficulty_is_full():
+    task = HarnessedSnowG1([(BENCHMARK["deep"], 1)], settings=load_config().finetune.simulation)
+
+    @jax.jit
+    def walk(difficulty):
+        states = jax.vmap(task.reset, (0, None))(KEYS, difficulty)
+        return play(task, lambda obs: jnp.zeros((len(obs), 29)), states, 150, lambda s: {"pull": s.data.wrench[-1]})
+
+    held, free = walk(0.2), walk(1.0)
+    assert held["fell"].sum() < len(KEYS) / 2 < free["fell"].sum()
+    assert held["pull"].any() and not free["pull"].any()
 
 
 def test_ground_that_no_sensor_has_reached_does_not_move_the_observation(task, baseline):

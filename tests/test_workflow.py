@@ -129,6 +129,7 @@ def test_a_library_upgrade_reruns_what_uses_it(moved):
     ("setting", "reruns"),
     [
         ("seeds=[0,1]", {"finetune": 1, "export": 1, "evaluate": 1}),
+        ("more_seeds={full: [0,1], blind: [1]}", {"finetune": 1, "export": 1, "evaluate": 1}),
         ("arms=[full,blind]", {"finetune": 1, "export": 1, "evaluate": 1}),
         ("evaluation={terrains: [deep,ice]}", {"evaluate": 2}),
     ],
@@ -169,7 +170,8 @@ def test_going_back_to_an_earlier_setting_restores_its_results(moved):
 
 def test_experiments_share_jobs_and_any_checkpoint_is_a_target(moved):
     assert moved.stages("--config", "experiment=second") == set()
-    assert moved.planned("results/smoke/finetuned/no_map/seed7") == {"finetune": 1, "publish": 1}
+    unlisted = "results/smoke/finetuned/no_map/seed7", "results/smoke/finetuned/quarter/seed8"
+    assert moved.planned(*unlisted) == {"finetune": 2, "publish": 2}
     assert moved.stages("results/smoke/mechanics", "--config", "pretrain={seed: 1}") == {"figures"}
 
 

@@ -6,7 +6,6 @@ import sys
 import time
 from pathlib import Path
 
-from snow_rl.files import json_digest
 from snow_rl.hardware import find_opengl
 from snow_rl.stages import JOB_RECORD
 from snow_rl.workflow.plan import BASELINE, Job, Plan
@@ -52,9 +51,10 @@ def freshness_marker(published: Path, job: Job) -> str:
 
     Snakemake then sees a stale copy by modification time alone, even with its own records gone.
     """
-    record, marker = published / JOB_RECORD, MARKERS / json_digest(str(published))
+    # A folder each, because Snakemake lists a folder once and misses the markers of later targets.
+    record, marker = published / JOB_RECORD, MARKERS / published / "marker"
     is_current = record.is_file() and json.loads(record.read_bytes())["folder"] == job.folder
-    MARKERS.mkdir(parents=True, exist_ok=True)
+    marker.parent.mkdir(parents=True, exist_ok=True)
     marker.write_text(str(time.time_ns()))
     if is_current:
         os.utime(marker, (0, 0))
