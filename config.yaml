@@ -77,7 +77,7 @@ pretrain:
 
 finetune:
   terrains: # weights in the training mix; 0 drops one
-    {flat: 0.4, shallow: 0.1, deep: 0.3, powder: 3, ice: 4.5, crust: 1.5, hazard: 2.5, varied: 0.3}
+    {flat: 0.4, shallow: 0.1, deep: 0.3, powder: 3, ice: 4, crust: 2, hazard: 3.5, varied: 0.3}
   simulation:
     timestep: 0.00667
     solver: auto
@@ -90,7 +90,7 @@ finetune:
     episode_length: 500
     rewards:
       alive: 1
-      tracking_lin_vel: 2
+      tracking_lin_vel: 2.5
       tracking_ang_vel: 1
       ang_vel_xy: -0.05
       orientation: -0.5
@@ -100,10 +100,10 @@ finetune:
       dof_pos_limits: -0.2
       contact_force: 0
       feet_phase: 1.5
-      termination: -300
+      termination: -400
       contact_rhythm: 0.5
       feet_crossing: -3
-      velocity_match: 3
+      velocity_match: 2
   curriculum: # difficulty scales snow depth and the area of ice and hazards
     start: 0.7
     rate: 0.3
@@ -121,7 +121,7 @@ finetune:
     value_clip: null
     value_coefficient: 0.5
     critic_share: 0.5
-    entropy_coefficient: 0.001
+    entropy_coefficient: 0.006 # a long-trained baseline explores too little for snow
     max_gradient_norm: 1.0
     learning_rate: 1e-3
     schedule: kl

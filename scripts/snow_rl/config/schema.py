@@ -99,5 +99,5 @@ class Config(Section):
             raise ValueError("finetune.terrains: at least one weight must be above zero")
         evaluations = len(self.runs) * len(self.evaluation.terrains)
         if evaluations > MAX_EVALUATIONS:
-            raise ValueError(f"arms × seeds × evaluation.terrains is {evaluations}; the limit is {MAX_EVALUATIONS}")
+            raise ValueError(f"runs × evaluation.terrains is {evaluations}; the limit is {MAX_EVALUATIONS}")
         return self
