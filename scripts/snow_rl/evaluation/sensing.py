@@ -57,10 +57,8 @@ def sensor_errors(checkpoint: Checkpoint, backend: str, episodes: int, seed: int
     samples, traces = [], []
     for name, terrain in SENSED_TERRAINS.items():
         steps = jax.device_get(walk(Ground.of(terrain)))
-        beliefs, walked = (
-            {key: values for key, values in steps.items() if values.ndim > 2},
-            steps["counted"][:, 0].sum(),
-        )
+        beliefs = {key: values for key, values in steps.items() if values.ndim > 2}
+        walked = steps["counted"][:, 0].sum()
         trace = pd.DataFrame({key: values[:walked, 0, 0, 2] for key, values in beliefs.items() if key != "in_use"})
         traces.append(trace.assign(terrain=name, time=np.arange(walked) * CONTROL_PERIOD)[::2])
         for place, columns in (("underfoot", slice(0, 1)), ("ahead", slice(1, None))):

@@ -12,6 +12,7 @@ from snow_rl.figures import depth, report, scores, style, table, training, valid
 # Each yields figures from the tables listed, and is skipped where an experiment has none. The report keeps this order.
 DRAWINGS = (
     (scores.by_terrain, ["episodes"]),
+    (scores.sensor_benefit, ["comparisons"]),
     (depth.scores, ["depths"]),
     (scores.ablations, ["episodes"]),
     (scores.blanking, ["blanking"]),

@@ -17,6 +17,22 @@ def by_terrain(episodes: pd.DataFrame) -> style.Figures:
     yield "terrains", _by_terrain(shown, "policy", style.POLICY_COLOURS), f"{caption} {marks.key(shown)}"
 
 
+def sensor_benefit(comparisons: pd.DataFrame) -> style.Figures:
+    """A few falls in a hundred do not show on a bar of 0 to 100."""
+    if (against_blind := comparisons[comparisons["minus"] == "blind"]).empty:
+        return
+    figure, axes = style.panels(1, 2, 2.0, sharey=True)
+    for panel, score in zip(axes, style.SCORES, strict=True):
+        rows = against_blind[against_blind["score"] == score]
+        panel.axvline(0, color=style.GREY, lw=0.6)
+        panel.plot(100 * rows["difference"], rows["terrain"], "o", color=style.BLUE, ms=3.5)
+        panel.hlines(rows["terrain"], 100 * rows["low"], 100 * rows["high"], color=style.BLUE)
+        panel.set_xlabel(f"{score.capitalize()}: full minus blind (percentage points)")
+    axes[0].invert_yaxis()
+    unit = against_blind["interval_over"].iloc[0]
+    yield "sensor_benefit", figure, f"What the sensors add, with Student's 95% intervals over {unit}s."
+
+
 def ablations(episodes: pd.DataFrame) -> style.Figures:
     if len(_headline(episodes)) < len(episodes):
         arms = episodes[~episodes["policy"].isin(["baseline", "quarter"])]

@@ -69,9 +69,6 @@ class Joystick(joystick.Joystick):
     def foot_sites(self) -> Any:
         return self._feet_site_id
 
-    def feet_velocity(self, data: Data) -> jax.Array:
-        return data.sensordata[self._foot_linvel_sensor_adr]
-
     def feet_on_floor(self, data: Data) -> jax.Array:
         return data.sensordata[self.mj_model.sensor_adr[self._feet_floor_found_sensor]] > 0
 
