@@ -1,8 +1,7 @@
-# The study on CPUs: a longer-trained baseline, then every arm with three seeds or more.
+# The study on CPUs: a longer-trained baseline, then every arm with three seeds.
 experiment: study
 arms: [full, blind, no_map, no_reserve, scratch, quarter]
 seeds: [0, 1, 2]
-more_seeds: {full: [3, 4], blind: [3, 4]} # the main comparison
 pretrain:
   simulation:
     rewards: # with time to spare, more weight goes to what the stock return asks for
