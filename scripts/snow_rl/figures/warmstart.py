@@ -31,6 +31,8 @@ def weight_growth(curves: pd.DataFrame) -> style.Figures:
                 panel.plot(run["steps"], run[f"weight_rms/{block}"], color=colour, label=block)
         panel.set_title(arm)
         style.steps_axis(panel)
+        panel.set_xlabel("")
+    figure.supxlabel("Environment steps", size=8)
     axes[0].set_ylabel("Actor's input weights (RMS)")
     style.legend(axes[0])
     caption = "The size of each block's first-layer weights, with a line a seed. A blanked block stays zero."
@@ -46,10 +48,9 @@ def against_scratch(curves: pd.DataFrame, episodes: pd.DataFrame) -> style.Figur
     shown = pd.concat(episodes[episodes["policy"] == policy] for policy in COMPARED)
     for panel, score in zip(final, style.SCORES, strict=True):
         marks.bars(panel, shown.assign(terrain=""), score, "terrain", "policy", style.POLICY_COLOURS)
-        panel.set_xticks([np.mean(bar.get_bbox().intervalx) for bar in panel.patches], shown["policy"].unique(), size=7)
+        centres = [np.mean(bar.get_bbox().intervalx) for bar in panel.patches]
+        panel.set_xticks(centres, shown["policy"].unique(), rotation=30, ha="right", rotation_mode="anchor")
     caption = "Warm start against random weights. Left: training return. Scratch's early return is made in a harness. "
-    caption += (
-        "Right: the mean over the benchmark's terrains. The baseline is the warm start at step 0, and quarter is "
-    )
-    caption += f"a warm start with a quarter of the steps. {marks.key(shown)}"
+    caption += "Right: the mean over the benchmark's terrains. The baseline is the warm start at step 0, "
+    caption += f"and quarter is a warm start with a quarter of the steps. {marks.key(shown)}"
     yield "warm_start", figure, caption
