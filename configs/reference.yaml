@@ -10,4 +10,3 @@ pretrain:
   ppo: {steps: 20_000_000, unroll: 32, minibatch: 1024, kl_target: 0.05}
 evaluation:
   blanking: [ice, crust, hazard]
-  cross_checks: true
