@@ -20,7 +20,8 @@ TEMPLATE = """<!doctype html>
 <style>
   body { font: 16px/1.5 system-ui, sans-serif; max-width: 58rem; margin: 2rem auto; padding: 0 1rem; color: #222 }
   figure { margin: 2.5rem 0 } img { max-width: 100% } figcaption { font-size: 0.9rem }
-  table { border-collapse: collapse } th, td { padding: 0.2rem 0.8rem; border-bottom: 1px solid #ccc; text-align: left }
+  table { border-collapse: collapse; white-space: nowrap }
+  th, td { padding: 0.2rem 0.6rem; border-bottom: 1px solid #ccc; text-align: left }
   pre, .wide { overflow-x: auto } summary { cursor: pointer } .smoke { color: #b00 }
 </style>
 <h1>The Unitree G1 on snow</h1>
