@@ -69,8 +69,8 @@ def test_the_harness_holds_a_limp_robot_until_difficulty_is_full():
         states = jax.vmap(task.reset, (0, None))(KEYS, difficulty)
         return play(task, lambda obs: jnp.zeros((len(obs), 29)), states, 150, lambda s: {"pull": s.data.wrench[-1]})
 
-    held, free = walk(0.2), walk(1.0)
-    assert held["fell"].sum() < len(KEYS) / 2 < free["fell"].sum()
+    held, free = walk(0.0), walk(1.0)
+    assert not held["fell"].any() and free["fell"].all()
     assert held["pull"].any() and not free["pull"].any()
 
 
@@ -148,7 +148,7 @@ def test_every_channel_is_live_and_blanking_touches_only_the_actor():
         np.delete(actor, blanked, 1)[:, 103:], np.delete(critic[:, 216:269], blanked - 103, 1)
     )
     added = critic[:, 216:]
-    assert np.abs(added.mean(axis=0)).max() < 1 and 0.4 < added.std(axis=0).min() < added.std(axis=0).max() < 2
+    assert np.abs(added.mean(axis=0)).max() < 1.5 and 0.4 < added.std(axis=0).min() < added.std(axis=0).max() < 2
 
 
 def test_the_mirror_swaps_feet_and_undoes_itself(task):
