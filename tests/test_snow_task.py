@@ -70,7 +70,7 @@ def test_the_harness_holds_a_limp_robot_until_difficulty_is_full():
         return play(task, lambda obs: jnp.zeros((len(obs), 29)), states, 150, lambda s: {"pull": s.data.wrench[-1]})
 
     held, free = walk(0.0), walk(1.0)
-    assert not held["fell"].any() and free["fell"].all()
+    assert not held["fell"].any() and free["fell"].sum() == len(KEYS)
     assert held["pull"].any() and not free["pull"].any()
 
 
