@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from snow_rl.errors import SnowError
-from snow_rl.resources import ROOT
+from snow_rl.resources import ROOT, user_path
 
 MAX_BYTES = 2**30
 MARKERS = ("_METADATA", "_CHECKPOINT_METADATA", "ppo_network_config.json", "manifest.ocdbt")
@@ -12,7 +12,7 @@ SHIPPED = {"reference": "baseline", "reference-snow": "snow"}
 
 def locate(given: str | Path) -> Path:
     """An ONNX file, a step folder, or the latest step in a folder of them."""
-    path = Path(given).expanduser()
+    path = user_path(given)
     if str(given) in SHIPPED and not path.exists():
         path = ROOT / "results" / "reference" / SHIPPED[str(given)]
     if not path.exists():

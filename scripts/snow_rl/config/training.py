@@ -123,3 +123,8 @@ class Pretrain(Section):
     simulation: Simulation
     curriculum: Curriculum
     ppo: PPO
+
+
+class Sensors(Section):
+    noise: Annotated[Real, Field(ge=0, le=100)] = 1.0  # times every measurement's own
+    radar_noise: Annotated[Real, Field(ge=0, le=100)] = 1.0  # a further factor, for the radar alone
