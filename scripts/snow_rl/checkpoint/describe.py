@@ -17,7 +17,7 @@ def describe(checkpoint: Checkpoint) -> str:
         facts["normaliser"] += " (not applied)"
     facts["digest"] = weights_digest(checkpoint)
     manifest = checkpoint.manifest or {}
-    facts["manifest"] = f"format {manifest['format_version']}, all files intact" if manifest else "none"
+    facts["manifest"] = f"format {manifest['format_version']}, all files intact" if "files" in manifest else "none"
     facts |= {name: str(manifest[name]) for name in ("parent", "seed", "steps", "backend") if name in manifest}
     if "insertions" in manifest:
         facts["inserted"] = " ".join("{key}:{index}:{count}".format(**each) for each in manifest["insertions"])

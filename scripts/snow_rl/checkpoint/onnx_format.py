@@ -1,5 +1,6 @@
 """Actors as ONNX graphs: normalise, dense layers, and a head that gives the deterministic action."""
 
+import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ OPERATORS = {
 }  # fmt: skip
 
 
-def write(path: Path, checkpoint: Checkpoint, channel_names: list[str] | None = None) -> None:
+def write(path: Path, checkpoint: Checkpoint, metadata: dict[str, str]) -> None:
     architecture, key = checkpoint.architecture, checkpoint.networks["actor"][0]
     nodes: list[onnx.NodeProto] = []
     constants: list[onnx.TensorProto] = []
@@ -66,7 +67,7 @@ def write(path: Path, checkpoint: Checkpoint, channel_names: list[str] | None = 
         graph, producer_name="snow-rl", ir_version=IR_VERSION, opset_imports=[helper.make_opsetid("", OPSET)]
     )
     properties = {"observation_key": key, "weights_digest": weights_digest(checkpoint)}
-    helper.set_model_props(model, properties | ({"channels": ",".join(channel_names)} if channel_names else {}))
+    helper.set_model_props(model, properties | metadata)
     onnx.checker.check_model(model)
     path.write_bytes(model.SerializeToString())
 
@@ -85,7 +86,8 @@ def read(path: Path) -> Checkpoint:
     if not matches:
         operators = ", ".join(dict.fromkeys(node.op_type for node in model.graph.node))
         raise SnowError(f"{path} is an unsupported network: not a normaliser and an MLP (it has {operators})")
-    return checkpoint
+    facts = {each.key: each.value for each in model.metadata_props if each.key in ("layout_digest", "channels")}
+    return dataclasses.replace(checkpoint, manifest=facts)
 
 
 def _parse(graph: onnx.GraphProto) -> Checkpoint:

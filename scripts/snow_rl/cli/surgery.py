@@ -37,9 +37,10 @@ def _verify(options: argparse.Namespace) -> None:
 
 
 def _export(options: argparse.Namespace) -> None:
-    from snow_rl.checkpoint import export, storage
+    from snow_rl.checkpoint import storage
+    from snow_rl.deploy.export import export_policy
 
-    export.export(storage.load(options.checkpoint), options.output, options.overwrite)
+    export_policy(storage.load(options.checkpoint), options.output, options.overwrite)
     print(f"wrote {options.output}")
 
 
