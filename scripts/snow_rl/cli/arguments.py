@@ -13,3 +13,8 @@ def add_command(
     parser = commands.add_parser(name, help=summary, description=summary)
     parser.set_defaults(action=action)
     return parser
+
+
+def add_assume_layout(parser: argparse.ArgumentParser) -> None:
+    summary = "vouch that a policy with no record of its 156 inputs reads snow-rl's channels, in their order and scales"
+    parser.add_argument("--assume-layout", action="store_true", help=summary)

@@ -7,6 +7,8 @@ from typing import Any
 from snow_rl.cli.arguments import CHECKPOINT, add_command
 from snow_rl.errors import SnowError
 
+COMMANDS = ("inspect", "expand", "verify", "export")
+
 
 def _inspect(options: argparse.Namespace) -> None:
     from snow_rl.checkpoint import describe, storage
