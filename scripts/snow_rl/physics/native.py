@@ -2,17 +2,17 @@
 
 import copy
 import functools
+import hashlib
 import threading
 from collections.abc import Sequence
-from typing import Any
 
-import jax
+import jax.numpy as jnp
 import mujoco
 import numpy as np
-from jax.experimental.buffer_callback import buffer_callback
 from mujoco.batch import Batch, SimulationError
 
 from snow_rl.hardware import usable_cores
+from snow_rl.physics import host
 from snow_rl.physics.interface import INPUTS, OUTPUTS, Data
 
 
@@ -24,6 +24,7 @@ class NativePhysics:
         flags = mujoco.mjtDisableBit
         self.model.opt.disableflags |= flags.mjDSBL_AUTORESET.value | flags.mjDSBL_ISLAND.value
         self.model.opt.jacobian = mujoco.mjtJacobian.mjJAC_SPARSE
+        self._digest = _digest(self.model)
         self._batches: dict[tuple[int, tuple[str, ...]], tuple[Batch, dict[str, np.ndarray]]] = {}
         self._lock = threading.Lock()
 
@@ -31,14 +32,15 @@ class NativePhysics:
         return self.step(data, 0)
 
     def step(self, data: Data, substeps: int) -> Data:
-        inputs = {name: getattr(data, name) for name in INPUTS if getattr(data, name).size}
-        shapes = {
-            name: jax.ShapeDtypeStruct(value.shape, value.dtype)
-            for name in OUTPUTS
-            if (value := getattr(data, name)).size
-        }
-        call = buffer_callback(functools.partial(self._run, substeps), shapes, vmap_method="broadcast_all")
-        return data.replace(**call(inputs, data.overrides, data.active, *[data.wrench][: data.wrench.size]))
+        overridden = tuple(sorted(data.overrides))
+        inputs = {name: getattr(data, name) for name in (*INPUTS, "wrench", "active")}
+        inputs |= {name: data.overrides[name] for name in overridden}
+        inputs = {name: jnp.asarray(value) for name, value in inputs.items() if value.size}
+        outputs = {name: getattr(data, name) for name in OUTPUTS if getattr(data, name).size}
+        dtypes = {name: value.dtype.name for name, value in (inputs | outputs).items()}
+        definition = repr([self._digest, self.loaded_bodies, substeps, dtypes])
+        target = f"snow_rl_{hashlib.sha256(definition.encode()).hexdigest()}"
+        return data.replace(**host.call(target, functools.partial(self._run, substeps, overridden), inputs, outputs))
 
     def _batch(self, size: int, overridden: tuple[str, ...]) -> tuple[Batch, dict[str, np.ndarray]]:
         if (size, overridden) not in self._batches:
@@ -47,22 +49,28 @@ class NativePhysics:
             self._batches[size, overridden] = (batch, fields | {name: batch.expand(name) for name in overridden})
         return self._batches[size, overridden]
 
-    def _run(
-        self, substeps: int, _context: Any, out: Any, inputs: Any, overrides: Any, active: Any, *wrench: Any
-    ) -> None:
+    def _run(self, substeps: int, overridden: tuple[str, ...], inputs: host.Arrays, outputs: host.Arrays) -> None:
         """The batch is only scratch space: all state comes in and goes out, so the call is pure."""
-        mask = np.asarray(active).reshape(-1)
+        active, wrench = inputs.pop("active").reshape(-1), inputs.pop("wrench", None)
         with self._lock:
-            batch, fields = self._batch(mask.size, tuple(overrides))
-            for name, value in (inputs | overrides).items():
-                fields[name][...] = np.asarray(value).reshape(fields[name].shape)
-            for value in wrench:
-                fields["xfrc_applied"][:, self.loaded_bodies] = np.asarray(value).reshape(mask.size, -1, 6)
+            batch, fields = self._batch(active.size, overridden)
+            for name, value in inputs.items():
+                fields[name][...] = value.reshape(fields[name].shape)
+            if wrench is not None:
+                fields["xfrc_applied"][:, self.loaded_bodies] = wrench.reshape(active.size, -1, 6)
             try:
-                batch.step(mask, substeps) if substeps else batch.forward(mask)
+                if substeps:
+                    batch.step(active, substeps)
+                else:
+                    batch.forward(active)
             except SimulationError as error:
                 fields["qpos"][error.ids] = fields["qvel"][error.ids] = np.nan
             with np.errstate(over="ignore"):
-                for name, buffer in out.items():
-                    target = np.asarray(buffer)
-                    target[...] = fields[name].reshape(target.shape)
+                for name, output in outputs.items():
+                    output[...] = fields[name].reshape(output.shape)
+
+
+def _digest(model: mujoco.MjModel) -> str:
+    saved = np.zeros(mujoco.mj_sizeModel(model), np.uint8)
+    mujoco.mj_saveModel(model, buffer=saved)
+    return hashlib.sha256(saved.data).hexdigest()
