@@ -23,3 +23,10 @@ def baseline():
     from snow_rl.checkpoint import storage
 
     return storage.load("reference")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled_programs():
+    from snow_rl.physics.compiled import keep_compiled_programs
+
+    keep_compiled_programs()

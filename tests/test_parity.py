@@ -10,7 +10,7 @@ import pytest
 from mujoco_playground._src.locomotion.g1 import joystick
 from scipy import stats
 from snow_rl.checkpoint import storage
-from snow_rl.config.training import REWARD_TERMS, Simulation
+from snow_rl.config.training import Simulation
 from snow_rl.errors import SnowError
 from snow_rl.evaluation.play import g1_policy
 from snow_rl.evaluation.stock import stock_episodes
@@ -65,7 +65,7 @@ def test_observations_rewards_termination_and_books_match_from_the_same_states(w
     assert after.done.any() and after.info["push"].any() and (after.info["command"] != walk[0].info["command"]).any()
     np.testing.assert_array_equal(ours.done, after.done)
     np.testing.assert_allclose(ours.reward, after.reward, rtol=1e-5)
-    assert set(ours.metrics) == {f"reward/{term}" for term in STOCK_TERMS} and set(STOCK_TERMS) <= set(REWARD_TERMS)
+    assert set(ours.metrics) == {f"reward/{term}" for term in STOCK_TERMS}
     for field in ("obs", "metrics", "info"):
         for name, value in getattr(ours, field).items():
             np.testing.assert_allclose(value, getattr(after, field)[name], rtol=1e-5, atol=1e-5, err_msg=name)

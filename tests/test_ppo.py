@@ -16,8 +16,8 @@ from snow_rl.config.training import Curriculum
 from snow_rl.ppo import agent, losses, rollout
 from snow_rl.ppo.advantages import RewardScaler, generalised_advantages
 from snow_rl.ppo.loop import train
+from snow_rl.symmetry import Mirror, Reflection
 from snow_rl.tasks import episodes
-from snow_rl.tasks.mirror import Mirror, Reflection
 
 
 def test_gae_by_hand_with_a_time_out_and_a_failure():
@@ -99,7 +99,7 @@ def test_the_actor_finds_the_best_action(tmp_path, changes):
 
 def test_still_arms_stay_deaf_to_the_observation(tmp_path):
     task = Probe(aim, clock=False)
-    task.arm_actions = slice(1)
+    task.still_actions = slice(1)
     outputs, trained, _ = outputs_after_training(task, tmp_path, [[-0.3, 0], [0.3, 0]], iterations=5)
     assert outputs["action"][0] == outputs["action"][1] and agent.constant_outputs(trained).all()
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from snow_rl.config.terrain import BENCHMARK, SNOWS, Snow, Terrain
 from snow_rl.evaluation import plate
-from snow_rl.snow.constants import BODY_WEIGHT
+from snow_rl.robot.body import BODY_WEIGHT
 from snow_rl.snow.grid import CELL, Grid
 from snow_rl.snow.terrain import Ground
 
@@ -141,6 +141,6 @@ def test_the_benchmark_is_the_one_that_was_fixed():
 @given(st.integers(-400, 400), st.integers(-400, 400))
 def test_a_grid_remembers_a_place_until_it_forgets(x, y):
     here = (jnp.array([x, y]) + 0.5) * CELL
-    grid = Grid.empty(8, 1).write(here, jnp.array([3.0]))
-    assert grid.read(here, -1.0) == 3 == grid.forget(False).read(here, -1.0)
-    assert grid.read(here + 8 * CELL, -1.0) == grid.read(here + CELL, -1.0) == grid.forget(True).read(here, -1.0) == -1
+    grid = Grid.empty(8, 1).raise_to(here, jnp.array([3.0]))
+    assert grid.read(here) == 3 == grid.forget(False).read(here)
+    assert grid.read(here + 8 * CELL) == grid.read(here + CELL) == grid.forget(True).read(here) == 0

@@ -11,11 +11,11 @@ from snow_rl.config.load import load_config
 from snow_rl.config.terrain import BENCHMARK, Terrain
 from snow_rl.evaluation import benchmark
 from snow_rl.evaluation.play import episode_keys, g1_policy, play, recorded_observations
+from snow_rl.robot.heading import heading
 from snow_rl.sensing import crampon, layout
 from snow_rl.snow.terrain import Ground
 from snow_rl.tasks import episodes
 from snow_rl.tasks.flat import FlatG1
-from snow_rl.tasks.heading import heading
 from snow_rl.tasks.snow import HELD_OUT, HarnessedSnowG1, SnowG1
 
 KEYS = episode_keys(7, 16)

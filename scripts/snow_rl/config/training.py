@@ -4,27 +4,37 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from snow_rl.config.values import Integer, NonNegative, Positive, Real, Section, Seed, Share, unknown
+from snow_rl import terms
+from snow_rl.config.values import Integer, NonNegative, Positive, Real, Section, Seed, Share
 
 CONTROL_PERIOD = 0.02
 MAX_ENVIRONMENTS = 65_536
 MAX_BATCH = 2**23
 MAX_ITERATIONS = 10**6
-REWARD_TERMS = (
-    "tracking_lin_vel", "tracking_ang_vel", "lin_vel_z", "ang_vel_xy", "orientation", "base_height",
-    "torques", "action_rate", "energy", "dof_acc", "feet_clearance", "feet_air_time", "feet_slip",
-    "feet_height", "feet_phase", "alive", "stand_still", "termination", "collision", "contact_force",
-    "joint_deviation_knee", "joint_deviation_hip", "dof_pos_limits", "pose",
-    "knee_rhythm", "contact_rhythm", "feet_crossing", "velocity_match", "turn_error", "upper_body_pose",
-)  # fmt: skip
+STOCK_SCALES = {  # Playground's reward
+    "tracking_lin_vel": 1.0,
+    "tracking_ang_vel": 0.75,
+    "ang_vel_xy": -0.15,
+    "orientation": -2.0,
+    "feet_air_time": 2.0,
+    "feet_slip": -0.25,
+    "feet_phase": 1.0,
+    "stand_still": -1.0,
+    "termination": -100.0,
+    "collision": -0.1,
+    "contact_force": -0.01,
+    "joint_deviation_knee": -0.1,
+    "joint_deviation_hip": -0.25,
+    "dof_pos_limits": -1.0,
+    "pose": -0.1,
+}
 
 Steps = Annotated[Integer, Field(ge=0, le=10**12)]
 
 
 def _known_terms(scales: dict[str, float]) -> dict[str, float]:
     for term in scales:
-        if term not in REWARD_TERMS:
-            raise ValueError(unknown("reward term", term, REWARD_TERMS))
+        terms.source(term)
     return scales
 
 
@@ -50,6 +60,11 @@ class Simulation(Section):
     episode_length: Annotated[Integer, Field(ge=1, le=100_000)] = 1000
     rewards: Annotated[dict[str, Real], AfterValidator(_known_terms)] = Field(default_factory=dict)
 
+    @property
+    def scales(self) -> dict[str, float]:
+        """Of every reward term in use."""
+        return {term: scale for term, scale in sorted((STOCK_SCALES | self.rewards).items()) if scale}
+
 
 class Network(Section):
     hidden: Annotated[list[Annotated[Integer, Field(ge=1, le=4096)]], Field(min_length=1, max_length=16)]
@@ -59,6 +74,11 @@ class Network(Section):
     output_gain: Positive
     still_arms: bool
     initial_std: Annotated[Real, Field(ge=0.01, le=10)] | None
+
+    @property
+    def has_still_actions(self) -> bool:
+        """The task says which: on the G1, those of the upper limbs."""
+        return self.still_arms
 
 
 class PPO(Section):

@@ -11,16 +11,18 @@ import pandas as pd
 from snow_rl.checkpoint.model import Checkpoint
 from snow_rl.config.terrain import BENCHMARK, Terrain
 from snow_rl.config.training import CONTROL_PERIOD, Simulation
-from snow_rl.evaluation.play import episode_keys, g1_policy, in_chunks, play
+from snow_rl.evaluation.play import Policy, episode_keys, g1_policy, in_chunks, play
+from snow_rl.robot.body import BODY_WEIGHT
+from snow_rl.robot.heading import heading
 from snow_rl.sensing import layout
-from snow_rl.snow.constants import BODY_WEIGHT
 from snow_rl.snow.terrain import Ground
-from snow_rl.tasks.heading import heading
 from snow_rl.tasks.interface import State
 from snow_rl.tasks.snow import HELD_OUT, STANDING_LOAD, SnowG1
+from snow_rl.tasks.streams import Stream
 
 SPEED = 0.8
 STEPS = 400
+SETTLED_AFTER = 100  # steps; a robot starts at rest, from a random pose
 DEPTHS = np.linspace(0, 0.5, 11)
 # Playground's three solver iterations do not converge on ice, and give a grip that is not there.
 RULES = Simulation(push_interval=None, solver_iterations=10)
@@ -32,7 +34,7 @@ def benchmark_task(backend: str, rules: Simulation = RULES) -> SnowG1:
 
 def held_out(key: jax.Array, ground: Ground) -> Ground:
     """The instance of `ground` that the episode with this key meets."""
-    return ground.replace(seed=jax.random.bits(jax.random.fold_in(key, 2**21)) | HELD_OUT)
+    return ground.replace(seed=jax.random.bits(jax.random.fold_in(key, Stream.HELD_OUT_GROUND)) | HELD_OUT)
 
 
 def held_out_start(task: SnowG1, key: jax.Array, ground: Ground) -> State:
@@ -43,14 +45,16 @@ class Benchmark:
     """One policy, compiled once, on any terrain."""
 
     def __init__(self, checkpoint: Checkpoint, backend: str = "native", rules: Simulation = RULES) -> None:
-        policy, task = g1_policy(checkpoint), benchmark_task(backend, rules)
+        task = benchmark_task(backend, rules)
 
-        def run(keys: jax.Array, depths: jax.Array, ground: Ground, visible: jax.Array) -> dict[str, jax.Array]:
+        def run(
+            policy: Policy, keys: jax.Array, depths: jax.Array, ground: Ground, visible: jax.Array
+        ) -> dict[str, jax.Array]:
             states = jax.vmap(lambda key, depth: held_out_start(task, key, ground.replace(depth=depth)))(keys, depths)
             steps = play(task, lambda obs: policy(jnp.where(visible, obs, 0.0)), states, STEPS, record_gait)
             return episode_scores(steps)
 
-        self._run = jax.jit(run)
+        self._run = functools.partial(jax.jit(run), g1_policy(checkpoint))
 
     def episodes(self, terrain: Terrain, count: int, seed: int = 0, blanked: Sequence[str] = ()) -> pd.DataFrame:
         """The actor reads zeros in the `blanked` sensor blocks."""
@@ -73,7 +77,7 @@ class Benchmark:
         visible = np.concatenate([np.ones(layout.STOCK_SIZES[layout.ACTOR_KEY], bool), layout.visible(blanked)])
         run = functools.partial(self._run, ground=Ground.of(terrain), visible=visible)
         scores = in_chunks(run, episode_keys(seed, count)[episodes], depths.astype(np.float32), size=count)
-        first = ["progress", "upright"]
+        first = ["progress", "upright", "speed"]
         return pd.DataFrame(scores)[first + [name for name in scores if name not in first]].assign(episode=episodes)
 
 
@@ -83,7 +87,7 @@ def record_gait(state: State) -> dict[str, jax.Array]:
     return {
         "speed": data.qvel[:2] @ forward,
         "velocity_error": jnp.linalg.norm(data.qvel[:2] - SPEED * forward),
-        "power": jnp.abs(data.actuator_force * data.qvel[6:]).sum(),
+        "work": state.info["snow"].work,
         "standing": standing.sum(),
         "lift": jnp.abs(jnp.subtract(*feet.sole.position[:, 2])),
         "sinkage": (standing * feet.penetration.mean(axis=1)).sum(),
@@ -96,11 +100,13 @@ def episode_scores(steps: dict[str, jax.Array]) -> dict[str, jax.Array]:
     distance = total["speed"] * CONTROL_PERIOD
     return {
         "progress": jnp.clip(distance / (SPEED * STEPS * CONTROL_PERIOD), 0, 1),
+        "speed": total["speed"] / total["counted"],
+        "settled_speed": steps["speed"][SETTLED_AFTER:].sum(axis=0) / steps["counted"][SETTLED_AFTER:].sum(axis=0),
         "upright": 1 - total["fell"],
         "distance": distance,
         "seconds": total["counted"] * CONTROL_PERIOD,
         "velocity_error": total["velocity_error"] / total["counted"],
-        "cost_of_transport": jnp.where(distance > 0, total["power"] / total["speed"] / BODY_WEIGHT, jnp.nan),
+        "cost_of_transport": jnp.where(distance > 0, total["work"] / (BODY_WEIGHT * distance), jnp.nan),
         "clearance": jnp.nanpercentile(jnp.where(steps["counted"], steps["lift"], jnp.nan), 95, axis=0),
         "sinkage": total["sinkage"] / total["standing"],
         "slip": total["slip"] / total["standing"],

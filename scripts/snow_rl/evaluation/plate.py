@@ -12,9 +12,10 @@ import pandas as pd
 from snow_rl.config.terrain import SNOWS, Snow, Terrain
 from snow_rl.config.training import CONTROL_PERIOD
 from snow_rl.physics import make_data, make_physics
+from snow_rl.robot import body
 from snow_rl.snow import constants as c
 from snow_rl.snow import rig
-from snow_rl.snow.contact import FOOT_HEIGHT, SnowContact, no_footprints
+from snow_rl.snow.contact import SnowContact, no_footprints
 from snow_rl.snow.terrain import Ground
 
 STEPS = 600
@@ -37,7 +38,7 @@ XML = f"""
       <joint name="x" axis="1 0 0" damping="{DAMPING[0]}"/>
       <joint name="y" axis="0 1 0" damping="{DAMPING[0]}"/>
       <joint name="z" axis="0 0 1" damping="{DAMPING[1]}"/>
-      <geom name="sole" type="box" pos="0 0 0.008" size="{c.SOLE_LENGTH / 2} {c.SOLE_WIDTH / 2} 0.008" mass="2"/>
+      <geom name="sole" type="box" pos="0 0 0.008" size="{body.SOLE_LENGTH / 2} {body.SOLE_WIDTH / 2} 0.008" mass="2"/>
     </body>
   </worldbody>
   <contact><pair geom1="sole" geom2="floor" condim="3" friction="{c.FLOOR_FRICTION} {c.FLOOR_FRICTION}"/></contact>
@@ -62,12 +63,12 @@ def bevameter(backend: str = "native", timestep: float = 0.002) -> Callable[...,
     @jax.jit
     def simulate(ground: Ground, controls: jax.Array) -> dict[str, jax.Array]:
         data = make_data(physics, jnp.zeros(3).at[2].set(ground.column(jnp.zeros(2)).standing_sinkage), jnp.zeros(3))
-        friction, substeps = contact.floor_friction(data), round(CONTROL_PERIOD / timestep)
+        friction, substeps = contact.firm.friction(data), round(CONTROL_PERIOD / timestep)
         data, springs, _ = contact.start(data, ground)
 
         def step(carry: Any, control: jax.Array) -> tuple[Any, dict[str, jax.Array]]:
             data, springs, footprints = carry
-            *carry, _ = contact.step(data.replace(ctrl=control), springs, footprints, ground, friction, substeps)
+            *carry, _, _ = contact.step(data.replace(ctrl=control), springs, footprints, ground, friction, substeps)
             velocity = (carry[0].qpos - data.qpos) / CONTROL_PERIOD
             drag, load = DAMPING[0] * (control[0] - velocity[0]), control[1] + DAMPING[1] * velocity[2]
             return carry, {"sinkage": ground.depth - carry[0].qpos[2], "drag": drag, "load": load}
@@ -90,9 +91,9 @@ def pressing(run: Callable[..., pd.DataFrame]) -> pd.DataFrame:
         for layer in ("bottomless", "finite"):
             terrain = level_layer(snow, layer)
             curve = run(terrain, load)[["sinkage", "load"]]
-            pressure = 1e3 * (snow.kc / c.SOLE_WIDTH + snow.kphi) * curve["sinkage"].clip(lower=0) ** snow.n
+            pressure = 1e3 * (snow.kc / body.SOLE_WIDTH + snow.kphi) * curve["sinkage"].clip(lower=0) ** snow.n
             limit = terrain.depth * (1 - terrain.density / c.COMPACTED_DENSITY)
-            curve = curve.assign(bekker=c.SOLE_AREA * pressure, limit=limit, loading=np.arange(STEPS) < loading)
+            curve = curve.assign(bekker=body.SOLE_AREA * pressure, limit=limit, loading=np.arange(STEPS) < loading)
             tables.append(curve.assign(snow=name, layer=layer)[::5])
     return pd.concat(tables, ignore_index=True)
 
@@ -109,9 +110,9 @@ def shearing(run: Callable[..., pd.DataFrame]) -> pd.DataFrame:
             for load in SHEAR_LOADS:
                 terrain = level_layer(snow, layer)
                 steady = run(terrain, load * ramp, speed)[-100:].mean()
-                front = min(steady["sinkage"], FOOT_HEIGHT)
+                front = min(steady["sinkage"], body.FOOT_HEIGHT)
                 overburden = terrain.density * c.GRAVITY * (steady["sinkage"] - front / 2)
-                ploughing = c.SOLE_WIDTH * front * (2 * cohesion * np.sqrt(passive) + passive * overburden)
-                theory = cohesion * c.SOLE_AREA + load * np.tan(angle) + ploughing
+                ploughing = body.SOLE_WIDTH * front * (2 * cohesion * np.sqrt(passive) + passive * overburden)
+                theory = cohesion * body.SOLE_AREA + load * np.tan(angle) + ploughing
                 rows.append({"snow": name, "layer": layer, "load": load, "drag": steady["drag"], "theory": theory})
     return pd.DataFrame(rows)

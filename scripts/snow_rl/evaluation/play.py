@@ -10,12 +10,13 @@ import numpy as np
 from snow_rl.checkpoint.model import Checkpoint, input_size
 from snow_rl.errors import SnowError
 from snow_rl.ppo import agent
-from snow_rl.sensing.layout import ACTOR_KEY, CRITIC_KEY, SNOW_SIZES, STOCK_SIZES
+from snow_rl.robot.body import JOINTS
+from snow_rl.robot.observation import ACTOR_KEY, CRITIC_KEY, STOCK_SIZES
+from snow_rl.sensing.layout import SNOW_SIZES
 from snow_rl.tasks.episodes import has_diverged, select
 from snow_rl.tasks.interface import State, Task
+from snow_rl.tasks.streams import Stream
 
-G1_ACTIONS = 29
-EVALUATION_STREAM = 2**30  # training folds small numbers into its seeds
 LARGEST_CHUNK = 1024
 Policy = Callable[[jax.Array], jax.Array]
 
@@ -24,32 +25,34 @@ def require_g1(checkpoint: Checkpoint, *layouts: dict[str, int]) -> None:
     """Refuse a checkpoint that fits none of these observation layouts."""
     found = [input_size(network) for _, network in checkpoint.networks.values()]
     expected = [[sizes[ACTOR_KEY], sizes[CRITIC_KEY]] for sizes in layouts]
-    if checkpoint.action_size != G1_ACTIONS or all(found != sizes[: len(found)] for sizes in expected):
+    if checkpoint.action_size != len(JOINTS) or all(found != sizes[: len(found)] for sizes in expected):
         wanted = " or ".join(f"{actor} actor and {critic} critic" for actor, critic in expected)
         has = " and ".join(f"{size} {role}" for size, role in zip(found, checkpoint.networks, strict=True))
         raise SnowError(
-            f"this needs a G1 checkpoint with {wanted} inputs and {G1_ACTIONS} actions, "
+            f"this needs a G1 checkpoint with {wanted} inputs and {len(JOINTS)} actions, "
             f"but the one given has {has} inputs and {checkpoint.action_size} actions"
         )
 
 
 def g1_policy(checkpoint: Checkpoint) -> Policy:
-    """Maps the actor's observations to actions. A flat-ground policy reads only the stock channels."""
-    require_g1(checkpoint, STOCK_SIZES, SNOW_SIZES)
-    networks, normaliser = agent.networks_of(checkpoint), agent.to_brax(checkpoint.normaliser)
-    key, size = checkpoint.networks["actor"][0], input_size(checkpoint.policy)
+    """Maps the actor's observations to actions. A flat-ground policy reads only the stock channels.
 
-    def act(obs: jax.Array) -> jax.Array:
+    It is a pytree. Pass it to a compiled function as an argument, and all policies of its shape share the program.
+    """
+    require_g1(checkpoint, STOCK_SIZES, SNOW_SIZES)
+    networks, key, size = agent.networks_of(checkpoint), checkpoint.networks["actor"][0], input_size(checkpoint.policy)
+
+    def act(normaliser: Any, weights: Any, obs: jax.Array) -> jax.Array:
         inputs = {key: obs[..., :size]} if isinstance(normaliser.mean, dict) else obs[..., :size]
-        logits = networks.policy_network.apply(normaliser, checkpoint.policy, inputs)
+        logits = networks.policy_network.apply(normaliser, weights, inputs)
         return networks.parametric_action_distribution.mode(logits)
 
-    return act
+    return jax.tree_util.Partial(act, agent.to_brax(checkpoint.normaliser), checkpoint.policy)
 
 
 def episode_keys(seed: int, episodes: int) -> np.ndarray:
     """Episode i has the same key whatever the policy and the number of episodes."""
-    root = jax.random.fold_in(jax.random.PRNGKey(seed), EVALUATION_STREAM)
+    root = jax.random.fold_in(jax.random.PRNGKey(seed), Stream.EVALUATION)
     return np.asarray(jax.vmap(lambda index: jax.random.fold_in(root, index))(np.arange(episodes)))
 
 
@@ -83,7 +86,10 @@ def recorded_observations(
     task: Task, checkpoint: Checkpoint, episodes: int = 32, steps: int = 100
 ) -> dict[str, np.ndarray]:
     """What the policy really sees, as one (sample, channel) array a key."""
-    policy = g1_policy(checkpoint)
-    run = jax.jit(lambda keys: play(task, policy, jax.vmap(task.reset)(keys), steps, lambda state: state.obs))
-    recorded = jax.device_get(run(jax.random.split(jax.random.PRNGKey(0), episodes)))
+
+    @jax.jit
+    def run(policy: Policy, keys: jax.Array) -> dict[str, jax.Array]:
+        return play(task, policy, jax.vmap(task.reset)(keys), steps, lambda state: state.obs)
+
+    recorded = jax.device_get(run(g1_policy(checkpoint), jax.random.split(jax.random.PRNGKey(0), episodes)))
     return {key: recorded[key][recorded["counted"]] for key in task.observation_size}

@@ -6,21 +6,23 @@ import numpy as np
 import pandas as pd
 
 from snow_rl.checkpoint.model import Checkpoint
-from snow_rl.config.terrain import BENCHMARK, VARIED
+from snow_rl.config.terrain import BENCHMARK, VARIED, Terrain
 from snow_rl.config.training import CONTROL_PERIOD
 from snow_rl.evaluation import benchmark
-from snow_rl.evaluation.play import episode_keys, g1_policy, play
+from snow_rl.evaluation.play import Policy, episode_keys, g1_policy, play
 from snow_rl.evaluation.statistics import NINETY_PERCENT
+from snow_rl.robot.body import BEARING_CAP, BODY_WEIGHT
+from snow_rl.robot.heading import commanded_velocity
 from snow_rl.sensing import belief, perception
-from snow_rl.snow.constants import BEARING_CAP, BODY_WEIGHT
 from snow_rl.snow.terrain import Ground
-from snow_rl.tasks.heading import commanded_velocity
 from snow_rl.tasks.interface import State
 from snow_rl.tasks.snow import STANDING_LOAD
 
 MAPPED_AFTER = 50  # steps; the first footholds lie on ground that the radar never passed over
-# The benchmark's snow has one density and strength, which would flatter the estimator.
-SENSED_TERRAINS = {name: terrain for name, terrain in BENCHMARK.items() if terrain.depth} | {"varied": VARIED}
+SENSED_TERRAINS = {name: terrain for name, terrain in BENCHMARK.items() if terrain.depth}
+# The benchmark's one snow is the estimator's prior, which flatters it. These are deep enough for strength to matter.
+SENSED_TERRAINS |= {"varied": VARIED}
+SENSED_TERRAINS |= {snow: Terrain(depth=0.35, density=150, snow=snow) for snow in ("harrison", "sweden")}
 
 
 def _record_beliefs(state: State) -> dict[str, jax.Array]:
@@ -36,7 +38,7 @@ def _record_beliefs(state: State) -> dict[str, jax.Array]:
         "in_use": jnp.hstack([standing, jnp.broadcast_to(~standing, footholds.shape[:2])]),
         "true_depth": truth.depth,
         "depth": believed.depth,
-        "depth_std": believed.std[..., 0],
+        "depth_std": believed.std.depth,
         "true_bearing": truth.bearing,
         "bearing": bearing.mean,
         "bearing_std": bearing.std,
@@ -50,13 +52,13 @@ def sensor_errors(checkpoint: Checkpoint, backend: str, episodes: int, seed: int
     policy, task, keys = g1_policy(checkpoint), benchmark.benchmark_task(backend), episode_keys(seed, episodes)
 
     @jax.jit
-    def walk(ground: Ground) -> dict[str, jax.Array]:
+    def walk(policy: Policy, keys: jax.Array, ground: Ground) -> dict[str, jax.Array]:
         states = jax.vmap(lambda key: benchmark.held_out_start(task, key, ground))(keys)
         return play(task, policy, states, benchmark.STEPS, _record_beliefs)
 
     samples, traces = [], []
     for name, terrain in SENSED_TERRAINS.items():
-        steps = jax.device_get(walk(Ground.of(terrain)))
+        steps = jax.device_get(walk(policy, keys, Ground.of(terrain)))
         beliefs = {key: values for key, values in steps.items() if values.ndim > 2}
         walked = steps["counted"][:, 0].sum()
         trace = pd.DataFrame({key: values[:walked, 0, 0, 2] for key, values in beliefs.items() if key != "in_use"})

@@ -1,11 +1,13 @@
 """The return on Playground's unmodified flat task."""
 
+import functools
+
 import jax
 import pandas as pd
 
 from snow_rl.checkpoint.model import Checkpoint
-from snow_rl.evaluation.play import episode_keys, g1_policy, in_chunks, play, require_g1
-from snow_rl.sensing.layout import STOCK_SIZES
+from snow_rl.evaluation.play import Policy, episode_keys, g1_policy, in_chunks, play, require_g1
+from snow_rl.robot.observation import STOCK_SIZES
 from snow_rl.tasks.flat import FlatG1
 
 
@@ -13,9 +15,10 @@ def stock_episodes(checkpoint: Checkpoint, count: int, seed: int = 0, backend: s
     require_g1(checkpoint, STOCK_SIZES)
     policy, task = g1_policy(checkpoint), FlatG1(backend)
 
-    def run(keys: jax.Array) -> dict[str, jax.Array]:
+    def run(policy: Policy, keys: jax.Array) -> dict[str, jax.Array]:
         steps = play(task, policy, jax.vmap(task.reset)(keys), task.episode_length, lambda s: {"return": s.reward})
         total = jax.tree.map(lambda values: values.sum(axis=0), steps)
         return {"return": total["return"], "length": total["counted"], "upright": 1 - total["fell"]}
 
-    return pd.DataFrame(in_chunks(jax.jit(run), episode_keys(seed, count), size=count)).assign(episode=range(count))
+    scores = in_chunks(functools.partial(jax.jit(run), policy), episode_keys(seed, count), size=count)
+    return pd.DataFrame(scores).assign(episode=range(count))

@@ -6,6 +6,7 @@ import jax
 import mujoco
 
 from snow_rl.errors import SnowError
+from snow_rl.physics.compiled import keep_compiled_programs
 from snow_rl.physics.interface import Data, Physics, make_data
 
 __all__ = ["Data", "Physics", "choose_backend", "make_data", "make_physics"]
@@ -23,6 +24,7 @@ def choose_backend(backend: str = "auto", device: str = "auto") -> str:
     if platform != "cpu":
         # Accelerators round matrix products by default, which is reported to hurt learning.
         jax.config.update("jax_default_matmul_precision", "highest")
+    keep_compiled_programs()
     if backend == "auto":
         return "native" if platform == "cpu" else "mjx"
     return backend

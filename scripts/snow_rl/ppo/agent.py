@@ -74,8 +74,8 @@ def fresh_checkpoint(task: Task, settings: Network, seed: int) -> Checkpoint:
     for layer in layers(policy)[:-1] + layers(value)[:-1]:
         layer["kernel"] *= gain
     layers(policy)[-1]["kernel"] *= settings.output_gain
-    if settings.still_arms:
-        layers(policy)[-1]["kernel"][:, task.arm_actions] = 0
+    if settings.has_still_actions:
+        layers(policy)[-1]["kernel"][:, task.still_actions] = 0
     if settings.initial_std is not None:
         _set_std(policy, settings.head, settings.initial_std * task.exploration * np.ones(task.action_size))
     blank = {key: jnp.zeros(size) for key, size in task.observation_size.items()}

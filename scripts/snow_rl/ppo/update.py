@@ -14,8 +14,8 @@ from flax import struct
 from snow_rl.checkpoint.model import layers
 from snow_rl.config.training import PPO
 from snow_rl.ppo import losses
+from snow_rl.symmetry import Mirror
 from snow_rl.tasks.interface import Observation
-from snow_rl.tasks.mirror import Mirror
 
 # A mirrored action was never sampled, so an asymmetric policy can give it any ratio.
 MAX_MIRRORED_LOG_RATIO = 1.0

@@ -5,7 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
-from snow_rl.snow.constants import BODY_WEIGHT
+from snow_rl.config.training import Sensors
+from snow_rl.robot.body import BODY_WEIGHT
 from snow_rl.snow.contact import Feet
 from snow_rl.snow.terrain import Ground
 from snow_rl.snow.vectors import direction
@@ -22,6 +23,7 @@ RADAR_SCAN = np.array([0.1, 0.12], np.float32)  # half a band's length and width
 DENSITY_NOISE = 30.0
 CRUST_ECHO_NOISE, CRUST_ECHO_SPECKLE = 0.1 * BODY_WEIGHT, 0.2
 ICE_ECHO_NOISE = 0.4
+NOMINAL = Sensors()
 
 
 class Radar(struct.PyTreeNode):
@@ -42,12 +44,14 @@ class Reading(struct.PyTreeNode):
     received: jax.Array
 
 
-def measure(key: jax.Array, feet: Feet, ground: Ground) -> Reading:
+def measure(key: jax.Array, feet: Feet, ground: Ground, sensors: Sensors = NOMINAL) -> Reading:
     noise_key, scan_key = jax.random.split(key)
-    count, beams = len(feet.on_firm), len(RADAR_RANGES)
+    count, beams = len(feet.penetration), len(RADAR_RANGES)
     sizes = [4, 4, 2, 2, beams, beams, beams, beams]
     noise = jnp.split(jax.random.normal(noise_key, (count, sum(sizes))), np.cumsum(sizes[:-1]), axis=1)
-    force, penetration, velocity, position, density, crust, speckle, ice = noise
+    radar_noise = sensors.noise * sensors.radar_noise
+    force, penetration, velocity, position = (sensors.noise * draws for draws in noise[:4])
+    density, crust, speckle, ice = (radar_noise * draws for draws in noise[4:])
 
     drop, scan = jnp.split(jax.random.uniform(scan_key, (count, 1 + 2 * beams)), [1], axis=1)
     along, across = jnp.split((2 * scan.reshape(count, beams, 2) - 1) * RADAR_SCAN, 2, axis=-1)
@@ -55,7 +59,7 @@ def measure(key: jax.Array, feet: Feet, ground: Ground) -> Reading:
     ahead = (RADAR_RANGES[:, None] + along) * forward + across * forward[..., ::-1] * np.array([-1, 1], np.float32)
     seen = ground.column(feet.sole.position[:, None, :2] + ahead)
     surface, underside, bottom = (
-        RANGE_RESOLUTION * jnp.round((feet.sole.position[:, 2:] - height) / RANGE_RESOLUTION)
+        _rounded(feet.sole.position[:, 2:] - height, radar_noise * RANGE_RESOLUTION)
         for height in (seen.depth, 0.0, -seen.hollow)
     )
     position = feet.sole.position[:, :2] + POSITION_NOISE * position
@@ -75,3 +79,7 @@ def measure(key: jax.Array, feet: Feet, ground: Ground) -> Reading:
         radar=radar,
         received=drop[:, 0] >= DROPOUT,
     )
+
+
+def _rounded(distance: jax.Array, resolution: float) -> jax.Array:
+    return resolution * jnp.round(distance / resolution) if resolution else distance

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-ACTOR_KEY, CRITIC_KEY = "state", "privileged_state"
-STOCK_SIZES = {ACTOR_KEY: 103, CRITIC_KEY: 216}
-SIDES = ("left", "right")
+from snow_rl.robot.body import SIDES
+from snow_rl.robot.observation import ACTOR_KEY, ACTOR_NAMES, CRITIC_KEY, STOCK_SIZES
+
 FOOTHOLDS = ("near", "mid", "far")
+CHANNEL_LIMIT = 5.0  # scales from the centre, at which a channel is clipped
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,4 @@ def mirror_image(channels: tuple[Channel, ...]) -> tuple[np.ndarray, np.ndarray]
 
 
 def actor_channel_names() -> list[str]:
-    stock = {"linear_velocity": 3, "gyro": 3, "gravity": 3, "command": 3}
-    stock |= {"joint_offset": 29, "joint_velocity": 29, "last_action": 29, "phase_cos": 2, "phase_sin": 2}
-    names = [f"{name}/{index}" for name, size in stock.items() for index in range(size)]
-    return names + [channel.name for channel in SENSED]
+    return ACTOR_NAMES + [channel.name for channel in SENSED]

@@ -10,7 +10,6 @@ from snow_rl.sensing.reserve import bilateral_reserve
 from snow_rl.snow.grid import Grid
 
 FOOTHOLD_TIMES = np.array([0.15, 0.4, 0.7], np.float32)  # s of commanded travel ahead of each foot
-CHANNEL_LIMIT = 5.0
 
 Blocks = dict[str, dict[str, jax.Array]]
 
@@ -23,8 +22,8 @@ def perceive(touch: estimator.Touch, belief_map: Grid, reading: Reading) -> tupl
         estimator.touch_evidence(touch, under),
         belief.radar_evidence(reading.radar),
     )
-    variance = jnp.where(reading.received[:, None, None], evidence.variance, jnp.inf)
-    return touch, belief.fuse(belief_map, evidence.replace(variance=variance))
+    precision = jnp.where(reading.received[:, None, None], evidence.precision, 0.0)
+    return touch, belief.fuse(belief_map, evidence.replace(precision=precision))
 
 
 def footholds(touch: estimator.Touch, travel_velocity: jax.Array) -> jax.Array:
@@ -67,4 +66,4 @@ def pack(blocks: Blocks, channels: tuple[layout.Channel, ...]) -> jax.Array:
     order = [starts[channel.block, channel.quantity.name] + (channel.side == "right") for channel in channels]
     centre, scale = np.array([(c.quantity.centre, c.quantity.scale) for c in channels], np.float32).T
     values = jnp.concatenate(list(parts.values()))[np.array(order)]
-    return jnp.clip((values - centre) / scale, -CHANNEL_LIMIT, CHANNEL_LIMIT)
+    return jnp.clip((values - centre) / scale, -layout.CHANNEL_LIMIT, layout.CHANNEL_LIMIT)

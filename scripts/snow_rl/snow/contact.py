@@ -1,4 +1,13 @@
-"""Legs in snow. MuJoCo's solver carries the firm layer, as a plane under each sole; snow.soft does the rest."""
+"""Legs in snow. MuJoCo's solver carries the firm layer, as a plane under each sole; snow.soft does the rest.
+
+A control step has three parts:
+
+1. Survey. Read the terrain and the footprints under and ahead of each foot, and move its plane to the firm layer.
+2. Substeps. Turn the legs' motion into the soft snow's forces, and let MuJoCo step with them and the planes.
+3. Mark. Break any crust that was overloaded, and press the soles' depth into the footprints.
+
+Arrays are (leg, ...), or (leg, probe, ...) where they differ between a sole's four spikes or along a shin.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,16 +18,16 @@ import numpy as np
 from flax import struct
 
 from snow_rl.physics import Data, Physics
-from snow_rl.snow import rig, soft
-from snow_rl.snow.constants import SOLE_AREA, SOLE_LENGTH, SOLE_WIDTH
+from snow_rl.robot.body import FOOT_HEIGHT, SHIN_SEGMENT, SHIN_WIDTH, SOLE_AREA, SOLE_LENGTH, SOLE_WIDTH
+from snow_rl.snow import firm, rig, soft
 from snow_rl.snow.grid import CELL, Grid
 from snow_rl.snow.terrain import BARE_BELOW, Column, Ground
 from snow_rl.snow.vectors import direction, length, total
 
-FOOT_HEIGHT = 0.055
-SHIN_WIDTH = 0.08
 UNDER_CRUST = 0.04  # a sole this far below a crust came in from the side, and has broken it
 SPIKES_BITE = 0.003  # this near to the firm layer; a sliding contact hops, so its force cannot tell
+BROKEN_MARK = 2 * BARE_BELOW  # the least footprint, which records that a crust is gone
+NO_WALL = -1e3  # the top of a wall that nothing can reach down to
 FOOTPRINT_CELLS = 64
 # Points that cover a sole densely enough to mark every cell under it, and the spike nearest to each.
 STAMP = np.concatenate([rig.SPIKES, rig.SPIKES * [1.6, 1, 0], rig.SPIKES[:2] * [0, 1, 0]]).astype(np.float32)
@@ -48,7 +57,12 @@ class Feet(struct.PyTreeNode):
     under: Column
     spike_force: jax.Array
     penetration: jax.Array  # of each spike below the undisturbed surface
-    on_firm: jax.Array
+
+
+class Substep(struct.PyTreeNode):
+    qvel: jax.Array  # after it
+    actuator_force: jax.Array
+    firm_load: jax.Array
 
 
 def no_footprints() -> Grid:
@@ -64,12 +78,10 @@ class SnowContact:
     def __init__(self, physics: Physics, legs: Sequence[rig.Leg]) -> None:
         """`physics` runs a model prepared by rig.fit_for_snow."""
         self.physics, model = physics, physics.model
-        planes = [f"{leg.sole}_firm_layer" for leg in legs]
         self.soles = rig.Frames(model, [leg.sole for leg in legs])
         shins = [leg.shin for leg in legs if leg.shin]
         self._shins = rig.Frames(model, shins) if shins else None
-        self._pairs = np.array([model.pair(name).id for name in planes])
-        self._contacts = rig.sensor_addresses(model, planes).reshape(len(legs), rig.CONTACTS, 6)
+        self.firm = firm.FirmLayer(model, legs)
 
     def start(self, data: Data, ground: Ground) -> tuple[Data, Springs, Feet]:
         """Lift a free body that stands at z = 0 to where the snow would carry it."""
@@ -77,105 +89,93 @@ class SnowContact:
         under = ground.column(sole.position[:, :2])
         lift = (under.depth - under.standing_sinkage).max()
         sole = sole.replace(position=sole.position.at[:, 2].add(lift))
-        position, normal = _firm_layer(sole, under, ground.relative_slope(sole.position[:, :2]))
-        data = self._with_friction(data.replace(qpos=data.qpos.at[2].add(lift)), under, self.floor_friction(data))
-        data = self.physics.forward(data.replace(mocap_pos=position, mocap_quat=_tilt(normal)))
+        plane = firm.plane_under(sole, under, ground.relative_slope(sole.position[:, :2]))
+        data = data.replace(qpos=data.qpos.at[2].add(lift))
+        data = self.physics.forward(self.firm.placed(data, plane, under.friction(self.firm.friction(data))))
         spikes = sole.points(rig.SPIKES)
         shin = self._shins.motion(data).points(rig.SHIN_PROBES) if self._shins else spikes
-        unloaded = jnp.zeros(spikes.shape[:2])
-        feet = Feet(sole, under, unloaded, jnp.maximum(under.depth[:, None] - spikes[..., 2], 0), unloaded[:, 0] > 0)
+        penetration = jnp.maximum(under.depth[:, None] - spikes[..., 2], 0)
+        feet = Feet(sole, under, spike_force=jnp.zeros_like(penetration), penetration=penetration)
         return data, Springs(spikes[..., 2], spikes[..., :2], shin[..., :2]), feet
-
-    def floor_friction(self, data: Data) -> jax.Array:
-        """Of bare ground. Read it before `start`, which replaces it."""
-        return jnp.asarray(data.overrides.get("pair_friction", self.physics.model.pair_friction))[self._pairs, 0]
 
     def step(
         self, data: Data, springs: Springs, footprints: Grid, ground: Ground, floor_friction: jax.Array, substeps: int
-    ) -> tuple[Data, Springs, Grid, Feet]:
+    ) -> tuple[Data, Springs, Grid, Feet, Substep]:
+        """One control step. The last result has one row a substep."""
         data, springs, around = self._survey(data, springs, footprints, ground, floor_friction)
 
-        def substep(carry: tuple[Data, Springs, jax.Array], _: None) -> tuple[Any, jax.Array]:
-            wrench, springs, support = self._forces(carry[0], carry[1], around)
+        def substep(carry: tuple[Data, Springs, jax.Array], _: None) -> tuple[Any, Substep]:
+            data, springs, _support = carry
+            wrench, springs, support = self._forces(data, springs, around)
             # Loaded bodies beyond the legs keep the caller's wrench.
-            data = self.physics.step(carry[0].replace(wrench=carry[0].wrench.at[: len(wrench)].set(wrench)), 1)
-            return (data, springs, support), self._firm_load(data)
+            data = data.replace(wrench=data.wrench.at[: len(wrench)].set(wrench))
+            data = self.physics.step(data, 1)
+            return (data, springs, support), Substep(data.qvel, data.actuator_force, self.firm.load(data))
 
         start = data, springs, jnp.zeros_like(springs.floor)
-        (data, springs, support), firm_loads = jax.lax.scan(substep, start, length=substeps)
+        (data, springs, support), history = jax.lax.scan(substep, start, length=substeps)
 
         sole = self.soles.motion(data)
-        holds = (around.under.crust > 0) & (firm_loads.mean(axis=0) <= around.under.crust)
-        broke = (around.under.crust > 0) & ~holds
-        # A sole marks no deeper than it reaches, or a lifted one would drag its last footprint along below it.
-        penetration = jnp.maximum(around.surface - sole.points(rig.SPIKES)[..., 2], 0)
-        reached = jnp.minimum(around.surface - springs.floor, penetration)
-        pressed = jnp.where(holds[:, None], 0.0, jnp.maximum(reached, broke[:, None] * 2 * BARE_BELOW))
-        marks = jnp.concatenate([sole.points(STAMP), sole.position[:, None]], axis=1)[..., :2]
-        pressed = jnp.concatenate([pressed[:, STAMP_SPIKE], pressed.mean(axis=1, keepdims=True)], axis=1)
-        footprints = footprints.write(marks, jnp.maximum(footprints.read(marks, 0.0), pressed[..., None]))
+        has_crust = around.under.crust > 0
+        overloaded = history.firm_load.mean(axis=0) > around.under.crust
         feet = Feet(
             sole=sole,
-            under=around.under.replace(crust=around.under.crust * holds),
-            spike_force=support + self._firm_load_by_spike(data, sole),
-            penetration=penetration,
-            on_firm=firm_loads[-1] > 0,
+            under=around.under.replace(crust=jnp.where(overloaded, 0.0, around.under.crust)),
+            spike_force=support + self.firm.load_by_spike(data, sole),
+            penetration=jnp.maximum(around.surface - sole.points(rig.SPIKES)[..., 2], 0),
         )
-        return data, springs, footprints, feet
+        footprints = _marked(footprints, feet, around.surface - springs.floor, broke=has_crust & overloaded)
+        return data, springs, footprints, feet, history
 
     def _survey(
         self, data: Data, springs: Springs, footprints: Grid, ground: Ground, floor_friction: jax.Array
     ) -> tuple[Data, Springs, Surroundings]:
+        """What each foot stands in and moves into, with its plane and its footprint's floor placed to match."""
         sole = self.soles.motion(data)
         centre, spikes = sole.position[:, :2], sole.points(rig.SPIKES)
         heading = direction(sole.velocity[:, :2])
         # Look past the sole's edge and the cells that it has just marked itself.
         reach = total(sole.offsets(rig.CORNERS)[..., :2] * heading[:, None]).max(axis=1) + 1.5 * CELL
-        places = jnp.stack([centre, centre + heading * reach[:, None]], axis=1)
-        pressed = footprints.read(jnp.concatenate([places, spikes[..., :2]], axis=1), 0.0)[..., 0]
+        places = jnp.stack([centre, centre + heading * reach[:, None]], axis=1)  # under it, and the wall
+        pressed = footprints.read(jnp.concatenate([places, spikes[..., :2]], axis=1))[..., 0]
+        pressed_places, pressed_spikes = pressed[:, :2], pressed[:, 2:]
         columns = ground.column(places)
-        columns = columns.replace(crust=columns.crust * (pressed[:, :2] < BARE_BELOW))
-        under, wall = (jax.tree.map(lambda leaf, i=index: leaf[:, i], columns) for index in range(2))
-        under = under.replace(crust=under.crust * (sole.position[:, 2] > under.depth - UNDER_CRUST))
+        columns = columns.replace(crust=jnp.where(pressed_places < BARE_BELOW, columns.crust, 0.0))
+        under = jax.tree.map(lambda leaf: leaf[:, 0], columns)
+        wall = jax.tree.map(lambda leaf: leaf[:, 1], columns)
+        under = under.replace(crust=jnp.where(sole.position[:, 2] > under.depth - UNDER_CRUST, under.crust, 0.0))
 
         slope = ground.relative_slope(centre)
         surface = under.depth[:, None] * (1 + total((spikes[..., :2] - centre[:, None]) * slope[:, None]))
         # Neither the footprint's floor nor the firm layer may rise into a foot: that would make energy.
-        floor = jnp.minimum(surface - pressed[:, 2:], jnp.maximum(springs.floor, spikes[..., 2]))
-        position, normal = _firm_layer(sole, under, slope)
-        corners = sole.points(rig.CORNERS)
-        before = jnp.minimum(_clearances(corners, data.mocap_pos, _normal(data.mocap_quat)).min(axis=1), 0)
-        position -= normal * jnp.maximum(before - _clearances(corners, position, normal).min(axis=1), 0)[:, None]
+        floor = jnp.minimum(surface - pressed_spikes, jnp.maximum(springs.floor, spikes[..., 2]))
+        plane = firm.plane_under(sole, under, slope).kept_below(sole.points(rig.CORNERS), firm.Plane.of(data))
 
-        data = self._with_friction(data.replace(mocap_pos=position, mocap_quat=_tilt(normal)), under, floor_friction)
+        friction = under.friction(floor_friction)
         # Bare ground has no wall, even for a foot that the solver lets dip into it.
-        wall_top = jnp.where(wall.depth < BARE_BELOW, -1e3, wall.depth - pressed[:, 1])
-        around = Surroundings(under, surface, wall, wall_top, under.friction(floor_friction))
-        return data, springs.replace(floor=floor), around
-
-    def _with_friction(self, data: Data, under: Column, floor_friction: jax.Array) -> Data:
-        friction = jnp.asarray(self.physics.model.pair_friction, jnp.float32)
-        friction = friction.at[self._pairs, :2].set(under.friction(floor_friction)[:, None])
-        return data.replace(overrides=data.overrides | {"pair_friction": friction})
+        wall_top = jnp.where(wall.depth < BARE_BELOW, NO_WALL, wall.depth - pressed_places[:, 1])
+        around = Surroundings(under, surface, wall, wall_top, friction)
+        return self.firm.placed(data, plane, friction), springs.replace(floor=floor), around
 
     def _forces(self, data: Data, springs: Springs, around: Surroundings) -> tuple[jax.Array, Springs, jax.Array]:
+        """Soft snow's wrench on the soles and then the shins, the springs as it leaves them, and each spike's support.
+
+        A spike is pushed up by the snow under it, and held sideways by friction, cohesion and the wall that it ploughs.
+        """
         under, wall, top, friction = _per_probe((around.under, around.wall, around.wall_top, around.friction))
         sole = self.soles.motion(data)
         spikes, velocity = sole.points(rig.SPIKES), sole.velocities(rig.SPIKES)
-        support, floor = soft.support(under, around.surface, springs.floor, spikes[..., 2], velocity[..., 2])
-        support *= (under.crust == 0) & (under.depth >= BARE_BELOW)
+        xy, height = spikes[..., :2], spikes[..., 2]
+        has_snow = under.depth >= BARE_BELOW
+        support, floor = soft.support(under, around.surface, springs.floor, height, rising=velocity[..., 2])
+        support = jnp.where(has_snow & (under.crust == 0), support, 0.0)
 
-        # Only the faces that lead plough, so a wall catches the toe.
-        shift = spikes[..., :2] - springs.sole_anchor
-        local = total(sole.rotation[:, None, :2] * direction(shift)[..., None], axis=2)
-        leading = jnp.maximum(local * rig.QUADRANTS, 0)
-        width = (leading[..., 0] * SOLE_WIDTH + leading[..., 1] * SOLE_LENGTH) / 2
-        width += jnp.abs(local[..., 2]) * SOLE_AREA / 4 / FOOT_HEIGHT
-        limit = soft.ploughing(wall, top, spikes[..., 2], FOOT_HEIGHT, width, length(velocity[..., :2]))
-        touching = (support > 0) | (_clearances(spikes, data.mocap_pos, _normal(data.mocap_quat)) < SPIKES_BITE)
-        in_snow = (under.depth >= BARE_BELOW) & ~under.icy
-        limit += friction * support + touching * in_snow * under.cohesion * SOLE_AREA / 4
-        shear, sole_anchor = soft.grip(springs.sole_anchor, spikes[..., :2], velocity[..., :2], limit)
+        width = _leading_width(sole, direction(xy - springs.sole_anchor))
+        ploughing = soft.ploughing(wall, top, height, FOOT_HEIGHT, width, length(velocity[..., :2]))
+        touching = (support > 0) | (firm.Plane.of(data).clearances(spikes) < SPIKES_BITE)
+        cohesion = jnp.where(touching & has_snow & ~under.icy, under.cohesion * SOLE_AREA / 4, 0.0)
+        limit = ploughing + friction * support + cohesion
+        shear, sole_anchor = soft.grip(springs.sole_anchor, xy, velocity[..., :2], limit)
         wrench = _wrench(sole, rig.SPIKES - self.soles.centre_of_mass, shear, support)
         springs = springs.replace(floor=floor, sole_anchor=sole_anchor)
         if self._shins is None:
@@ -183,43 +183,32 @@ class SnowContact:
 
         shin = self._shins.motion(data)
         probes, velocity = shin.points(rig.SHIN_PROBES), shin.velocities(rig.SHIN_PROBES)[..., :2]
-        span = rig.SHIN_SEGMENT * jnp.abs(shin.rotation[:, 2:, 2])
-        limit = soft.ploughing(wall, top, probes[..., 2], span, SHIN_WIDTH, length(velocity))
+        upright = jnp.abs(shin.rotation[:, None, 2, 2])
+        limit = soft.ploughing(wall, top, probes[..., 2], SHIN_SEGMENT * upright, SHIN_WIDTH, length(velocity))
         drag, shin_anchor = soft.grip(springs.shin_anchor, probes[..., :2], velocity, limit)
         shin_wrench = _wrench(shin, rig.SHIN_PROBES - self._shins.centre_of_mass, drag, jnp.zeros_like(limit))
         return jnp.concatenate([wrench, shin_wrench]), springs.replace(shin_anchor=shin_anchor), support
 
-    def _firm_load(self, data: Data) -> jax.Array:
-        return total(data.sensordata[self._contacts[..., 0]])
 
-    def _firm_load_by_spike(self, data: Data, sole: rig.Motion) -> jax.Array:
-        contacts = data.sensordata[self._contacts]
-        distance = length(contacts[:, :, None, 3:] - sole.points(rig.CORNERS)[:, None])
-        return total(jax.nn.one_hot(distance.argmin(axis=-1), 4) * contacts[..., :1], axis=1)
+def _leading_width(sole: rig.Motion, heading: jax.Array) -> jax.Array:
+    """How wide a face each quarter of a foot presents. Only the faces that lead plough, so a wall catches the toe."""
+    in_sole_frame = total(sole.rotation[:, None, :2] * heading[..., None], axis=2)
+    lengthways, sideways, _ = jnp.unstack(jnp.maximum(in_sole_frame * rig.QUADRANTS, 0), axis=-1)
+    flatways = jnp.abs(in_sole_frame[..., 2])
+    return (lengthways * SOLE_WIDTH + sideways * SOLE_LENGTH) / 2 + flatways * SOLE_AREA / 4 / FOOT_HEIGHT
 
 
-def _wrench(frame: rig.Motion, arms: np.ndarray, horizontal: jax.Array, vertical: jax.Array) -> jax.Array:
+def _wrench(frame: rig.Motion, levers: np.ndarray, horizontal: jax.Array, vertical: jax.Array) -> jax.Array:
     force = jnp.concatenate([horizontal, vertical[..., None]], axis=-1)
-    return total(jnp.concatenate([force, jnp.cross(frame.offsets(arms), force)], axis=-1), axis=1)
+    return total(jnp.concatenate([force, jnp.cross(frame.offsets(levers), force)], axis=-1), axis=1)
 
 
-def _firm_layer(sole: rig.Motion, under: Column, relative_slope: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """A point of each foot's plane, and its normal."""
-    height = jnp.where(under.crust > 0, under.depth, under.depth - under.travel)
-    normal = jnp.concatenate([-relative_slope * jnp.maximum(height, 0)[:, None], jnp.ones((len(height), 1))], axis=1)
-    return sole.position.at[:, 2].set(height), direction(normal)
-
-
-def _clearances(points: jax.Array, position: jax.Array, normal: jax.Array) -> jax.Array:
-    return total((points - position[:, None]) * normal[:, None])
-
-
-def _tilt(normal: jax.Array) -> jax.Array:
-    """The shortest rotation from vertical to `normal`."""
-    x, y, z = normal.T
-    return direction(jnp.stack([1 + z, -y, x, jnp.zeros_like(x)], axis=1))
-
-
-def _normal(tilt: jax.Array) -> jax.Array:
-    w, x, y, _ = tilt.T
-    return jnp.stack([2 * w * y, -2 * w * x, 2 * w**2 - 1], axis=1)
+def _marked(footprints: Grid, feet: Feet, yielded: jax.Array, broke: jax.Array) -> Grid:
+    """`yielded` is how far the snow under each spike has been pressed down."""
+    # A sole marks no deeper than it reaches, or a lifted one would drag its last footprint along below it.
+    pressed = jnp.minimum(yielded, feet.penetration)
+    pressed = jnp.maximum(pressed, jnp.where(broke[:, None], BROKEN_MARK, 0.0))
+    pressed = jnp.where(feet.under.crust[:, None] > 0, 0.0, pressed)
+    points = jnp.concatenate([feet.sole.points(STAMP), feet.sole.position[:, None]], axis=1)
+    depths = jnp.concatenate([pressed[:, STAMP_SPIKE], pressed.mean(axis=1, keepdims=True)], axis=1)
+    return footprints.raise_to(points[..., :2], depths[..., None])

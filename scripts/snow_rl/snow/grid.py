@@ -12,7 +12,8 @@ IN_BOUNDS = "promise_in_bounds"  # indices wrap, and checking them again triples
 class Grid(struct.PyTreeNode):
     """Cells wrap around, and each is tagged with the place and episode that it describes.
 
-    A cell with another tag reads as the default, so neither moving nor forgetting touches the buffer.
+    A cell with another tag reads as zero, so neither moving nor forgetting touches the buffer.
+    The points of one write may share cells, but must be less than the window's width apart.
     """
 
     values: jax.Array
@@ -27,15 +28,26 @@ class Grid(struct.PyTreeNode):
     def forget(self, wanted: jax.Array) -> "Grid":
         return self.replace(episode=self.episode + wanted)
 
-    def read(self, xy: jax.Array, default: jax.typing.ArrayLike) -> jax.Array:
+    def read(self, xy: jax.Array) -> jax.Array:
         index, tag = self._locate(xy)
         is_current = self.tags.at[index].get(mode=IN_BOUNDS) == tag
-        return jnp.where(is_current[..., None], self.values.at[index].get(mode=IN_BOUNDS), default)
+        return jnp.where(is_current[..., None], self.values.at[index].get(mode=IN_BOUNDS), 0.0)
 
-    def write(self, xy: jax.Array, values: jax.Array) -> "Grid":
+    def raise_to(self, xy: jax.Array, values: jax.Array) -> "Grid":
+        """Each cell keeps the greatest of its own value and those given for it."""
+        grid, index = self._claim(xy, self.read(xy))
+        return grid.replace(values=grid.values.at[index].max(values, mode=IN_BOUNDS))
+
+    def add(self, xy: jax.Array, kept: jax.Array, values: jax.Array) -> "Grid":
+        """Each cell becomes `kept`, which must depend on the cell alone, plus all the `values` given for it."""
+        grid, index = self._claim(xy, kept)
+        return grid.replace(values=grid.values.at[index].add(values, mode=IN_BOUNDS))
+
+    def _claim(self, xy: jax.Array, kept: jax.Array) -> tuple["Grid", jax.Array]:
+        """`set` keeps an undefined one of a cell's values, so they all have to be the same."""
         index, tag = self._locate(xy)
-        values = self.values.at[index].set(values, mode=IN_BOUNDS)
-        return self.replace(values=values, tags=self.tags.at[index].set(tag, mode=IN_BOUNDS))
+        values = self.values.at[index].set(kept, mode=IN_BOUNDS)
+        return self.replace(values=values, tags=self.tags.at[index].set(tag, mode=IN_BOUNDS)), index
 
     def _locate(self, xy: jax.Array) -> tuple[jax.Array, jax.Array]:
         lap, cell = jnp.divmod(jnp.floor(xy / CELL).astype(jnp.int32), self.side)

@@ -10,21 +10,26 @@ import numpy as np
 from flax import struct
 
 from snow_rl.physics import Data
-from snow_rl.snow.constants import SOLE_LENGTH, SOLE_WIDTH
+from snow_rl.robot.body import SHIN_SEGMENT, SOLE_LENGTH, SOLE_WIDTH
 from snow_rl.snow.vectors import total
 
 QUADRANTS = np.array([[1, 1, 0], [1, -1, 0], [-1, 1, 0], [-1, -1, 0]], np.float32)
 CORNERS = QUADRANTS * np.array([SOLE_LENGTH / 2, SOLE_WIDTH / 2, 0], np.float32)
 SPIKES = CORNERS / np.float32(np.sqrt(3))  # Gauss points: exact force and moment under a linear pressure
-SHIN_SEGMENT = 0.075
 SHIN_PROBES = np.array([[0, 0, -SHIN_SEGMENT * (index + 1)] for index in range(4)], np.float32)
 CONTACTS = 4  # of a box on a plane
+MOTION_SENSORS = {"velocity": mujoco.mjtSensor.mjSENS_FRAMELINVEL, "spin": mujoco.mjtSensor.mjSENS_FRAMEANGVEL}
 
 
 @dataclass(frozen=True)
 class Leg:
     sole: str  # a box geom that is paired with the geom "floor"
     shin: str | None = None  # a body whose origin is the knee
+
+    @property
+    def plane(self) -> str:
+        """The name of its firm layer's body, geom, contact pair and sensor."""
+        return f"{self.sole}_firm_layer"
 
 
 class Motion(struct.PyTreeNode):
@@ -49,7 +54,7 @@ class Motion(struct.PyTreeNode):
 def fit_for_snow(spec: mujoco.MjSpec, legs: Sequence[Leg]) -> list[str]:
     """Edit `spec` in place, and return the bodies that snow pushes on: the feet, then the shins."""
     for leg in legs:
-        sole, plane = spec.geom(leg.sole), f"{leg.sole}_firm_layer"
+        sole, plane = spec.geom(leg.sole), leg.plane
         spec.worldbody.add_body(name=plane, mocap=True).add_geom(
             name=plane, type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 0.01], contype=0, conaffinity=0, group=4
         )
@@ -77,8 +82,7 @@ def fit_for_snow(spec: mujoco.MjSpec, legs: Sequence[Leg]) -> list[str]:
 
 def _track(spec: mujoco.MjSpec, body: mujoco.MjsBody, name: str, position: np.ndarray) -> None:
     body.add_site(name=f"{name}_frame", pos=position, group=5)
-    kinds = {"velocity": mujoco.mjtSensor.mjSENS_FRAMELINVEL, "spin": mujoco.mjtSensor.mjSENS_FRAMEANGVEL}
-    for suffix, kind in kinds.items():
+    for suffix, kind in MOTION_SENSORS.items():
         spec.add_sensor(name=f"{name}_{suffix}", type=kind, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=f"{name}_frame")
 
 

@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-from snow_rl.snow.constants import SOLE_AREA, SOLE_LENGTH, SOLE_WIDTH
+from snow_rl.robot.body import SOLE_AREA, SOLE_LENGTH, SOLE_WIDTH
 from snow_rl.snow.terrain import Column
 from snow_rl.snow.vectors import length
 

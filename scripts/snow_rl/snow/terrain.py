@@ -8,6 +8,7 @@ import numpy as np
 from flax import struct
 
 from snow_rl.config.terrain import Terrain
+from snow_rl.robot import body
 from snow_rl.snow import constants as c
 from snow_rl.snow import fields
 
@@ -45,14 +46,14 @@ class Column(struct.PyTreeNode):
     @property
     def standing_sinkage(self) -> jax.Array:
         """Where a foot that carries the whole robot comes to rest, if the crust holds."""
-        soft = jnp.minimum(self.travel, self._sinkage_at(c.BODY_WEIGHT / c.SOLE_AREA))
+        soft = jnp.minimum(self.travel, self._sinkage_at(body.BODY_WEIGHT / body.SOLE_AREA))
         return jnp.where(self.crust > 0, 0.0, jnp.where(self.hollow > 0, self.travel, soft))
 
     @property
     def bearing(self) -> jax.Array:
         """The load in N at which a sole breaks the crust, or else passes the safe sinkage."""
-        soft = jnp.minimum(c.SOLE_AREA * self.pressure(jnp.float32(c.SAFE_SINKAGE)), c.BEARING_CAP)
-        return jnp.where(self.crust > 0, self.crust, jnp.where(self.travel > c.SAFE_SINKAGE, soft, c.BEARING_CAP))
+        soft = jnp.minimum(body.SOLE_AREA * self.pressure(jnp.float32(c.SAFE_SINKAGE)), body.BEARING_CAP)
+        return jnp.where(self.crust > 0, self.crust, jnp.where(self.travel > c.SAFE_SINKAGE, soft, body.BEARING_CAP))
 
     def pressure(self, sinkage: jax.Array) -> jax.Array:
         """Bekker's law. Nothing holds up the snow over a hollow."""
@@ -91,14 +92,14 @@ class Ground(struct.PyTreeNode):
         values = {
             "depth": terrain.depth,
             "density": terrain.density,
-            "modulus": 1e3 * (snow.kc / c.SOLE_WIDTH + snow.kphi),
+            "modulus": 1e3 * (snow.kc / body.SOLE_WIDTH + snow.kphi),
             "exponent": snow.n,
             "cohesion": 1e3 * snow.cohesion,
             "tan_phi": math.tan(math.radians(snow.friction_angle)),
             "variation": [terrain.depth_variation, terrain.density_variation, terrain.strength_variation],
             "ice_share": terrain.ice_share,
             "hazard_share": terrain.hazard_share,
-            "crust": [c.BODY_WEIGHT * load for load in terrain.crust],
+            "crust": [body.BODY_WEIGHT * load for load in terrain.crust],
         }
         return cls(jnp.uint32(seed), **{name: jnp.array(value, jnp.float32) for name, value in values.items()})
 
@@ -110,7 +111,7 @@ class Ground(struct.PyTreeNode):
         hidden_ice, weak_crust, hollow = (in_patch & (kind == index) & ~bare_ice for index in range(3))
         depth = jnp.where(bare_ice, 0.0, self.depth * (1 + self.variation[0] * depth))
         strength = 1 + self.variation[2] * strength
-        weak_load = c.BODY_WEIGHT * between(WEAK_CRUST, severity[..., 0])
+        weak_load = body.BODY_WEIGHT * between(WEAK_CRUST, severity[..., 0])
         crust = jnp.where(weak_crust | hollow, weak_load, between(self.crust, (crust + 1) / 2))
         return Column(
             depth=depth,

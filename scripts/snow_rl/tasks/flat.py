@@ -1,4 +1,4 @@
-"""G1JoystickFlatTerrain over either back end: Playground scores each step, and this file keeps the books."""
+"""G1JoystickFlatTerrain over either back end: Playground observes each step, and this file keeps the books."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,12 +8,16 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 
+from snow_rl import terms
 from snow_rl.config.training import Simulation
+from snow_rl.errors import SnowError
 from snow_rl.physics import Data, make_data, make_physics
+from snow_rl.robot import body, observation
+from snow_rl.robot.playground import Joystick
+from snow_rl.robot.step import SnowRecord, Step
 from snow_rl.tasks import coaching
 from snow_rl.tasks.interface import State, Task
-from snow_rl.tasks.mirror import g1_mirror
-from snow_rl.tasks.playground import Joystick
+from snow_rl.tasks.streams import Stream
 
 STOCK = Simulation()
 COMMAND_STEPS = 500
@@ -40,12 +44,11 @@ class FlatG1(Task):
         if settings.solver == "auto" and backend == "native":
             model.opt.solver = mujoco.mjtSolver.mjSOL_PGS  # the cheapest for its accuracy, but MJX lacks it
         self.physics = make_physics(backend, model, [model.body(name).id for name in loaded_bodies])
-        scales = self.stock.config.reward_config.scales.to_dict() | settings.rewards
-        self.scales = {term: scale for term, scale in sorted(scales.items()) if scale}
-        self.mirror = g1_mirror([model.actuator(index).name for index in range(model.nu)])
-        self.observation_size = {key: len(part.source) for key, part in self.mirror.observations.items()}
+        self.scales = settings.scales
+        self._terms = {term: terms.load(term) for term in self.scales}
+        self.mirror, self.observation_size = observation.MIRROR, dict(observation.STOCK_SIZES)
         self.action_size, self.episode_length = model.nu, settings.episode_length
-        self.exploration, self.arm_actions = coaching.EXPLORATION, coaching.ARM_JOINTS
+        self.exploration, self.still_actions = coaching.exploration(), body.UPPER_LIMBS
 
     def reset(self, key: jax.Array, difficulty: jax.Array | float = 1.0) -> State:
         data, info = self.draw_start(key)
@@ -100,15 +103,7 @@ class FlatG1(Task):
         )
         return data, state.info | {"rng": rng, "push_step": push_step}
 
-    def score(
-        self,
-        data: Data,
-        info: dict[str, Any],
-        action: jax.Array,
-        contact: jax.Array,
-        done: jax.Array,
-        **replaced_terms: jax.Array,
-    ) -> State:
+    def score(self, data: Data, info: dict[str, Any], action: jax.Array, contact: jax.Array, done: jax.Array) -> State:
         landed = (info["feet_air_time"] > 0) & (contact | info["last_contact"])
         info = info | {
             "feet_air_time": info["feet_air_time"] + self.stock.dt,
@@ -117,9 +112,8 @@ class FlatG1(Task):
         obs = self.stock.observe(data, info, contact)
         if self.settings.end_early:
             done |= coaching.is_past_saving(self.stock, data)
-        terms = self.stock.reward_terms(data, action, info, done, landed, contact) | replaced_terms
-        terms |= coaching.reward_terms(self.stock, data, info, contact)
-        metrics = {f"reward/{term}": jnp.float32(scale) * terms[term] for term, scale in self.scales.items()}
+        record = self.record(data, info, action, contact, landed, done)
+        metrics = {f"reward/{term}": scale * self._value(term, record) for term, scale in self.scales.items()}
         stable = jnp.abs(data.qvel).max() < MAX_JOINT_SPEED
         reward = jnp.where(stable, sum(metrics.values()) * self.stock.dt, jnp.nan)
 
@@ -138,13 +132,44 @@ class FlatG1(Task):
         }
         return State(data, obs, reward, done, metrics, info)
 
+    def record(
+        self,
+        data: Data,
+        info: dict[str, Any],
+        action: jax.Array,
+        contact: jax.Array,
+        landed: jax.Array,
+        fell: jax.Array,
+    ) -> Step:
+        """What the reward terms see."""
+        none = jnp.zeros(len(body.SIDES))
+        return Step(
+            action=action,
+            last_action=info["last_act"],
+            command=info["command"],
+            phase=info["phase"],
+            fell=fell,
+            robot=self.stock.record_robot(data),
+            feet=self.stock.record_feet(data, info, contact, landed),
+            snow=SnowRecord(depth=none, sinkage=none, bearing=none + body.BEARING_CAP, icy=none.astype(bool)),
+        )
+
+    def _value(self, term: str, record: Step) -> jax.Array:
+        try:
+            value = jnp.asarray(self._terms[term](record), jnp.float32)
+        except Exception as error:  # a user's own function may raise anything
+            raise SnowError(f"the reward term {term} failed: {str(error).partition(chr(10))[0]}") from error
+        if value.shape:
+            raise SnowError(f"the reward term {term} must return a scalar, not an array of shape {value.shape}")
+        return value
+
     def _draw_command(self, key: jax.Array) -> jax.Array:
         if self.command is not None:
             return jnp.array(self.command, jnp.float32)
         command = self.stock.sample_command(key)
         if not self.settings.forward_share:
             return command
-        chance, speed = jax.random.uniform(jax.random.fold_in(key, 2**20), (2,))
+        chance, speed = jax.random.uniform(jax.random.fold_in(key, Stream.FORWARD_COMMAND), (2,))
         forward = (0.3 * command).at[0].set(0.4 + 0.6 * speed)
         return jnp.where(chance < self.settings.forward_share, forward, command)
 
@@ -153,7 +178,7 @@ class HarnessedG1(FlatG1):
     """The flat task in a harness that slackens as difficulty rises, and is gone at 1."""
 
     def __init__(self, backend: str, settings: Simulation) -> None:
-        super().__init__(backend, settings, loaded_bodies=["pelvis"])
+        super().__init__(backend, settings, loaded_bodies=[body.PELVIS])
 
     def reset(self, key: jax.Array, difficulty: jax.Array | float = 1.0) -> State:
         state = super().reset(key)

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from flax import struct
 
-from snow_rl.tasks.mirror import Mirror
+from snow_rl.symmetry import Mirror
 
 Observation = dict[str, jax.Array]
 
@@ -28,7 +28,7 @@ class Task(abc.ABC):
     episode_length: int
     mirror: Mirror | None = None
     exploration: np.ndarray | float = 1.0  # each action's initial noise, relative to the configured std
-    arm_actions = slice(0)
+    still_actions = np.zeros(0, int)  # those that a network may keep deaf to the observation
 
     @abc.abstractmethod
     def reset(self, key: jax.Array, difficulty: jax.Array | float = 1.0) -> State: ...

@@ -1,5 +1,6 @@
 """The G1 joystick task on snow, with the sensed channels after the stock ones."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,28 +10,30 @@ import numpy as np
 from flax import struct
 
 from snow_rl.config.terrain import BENCHMARK, Terrain
-from snow_rl.config.training import Simulation
+from snow_rl.config.training import Sensors, Simulation
 from snow_rl.physics import Data
+from snow_rl.robot import body, motors
+from snow_rl.robot.heading import commanded_velocity
+from snow_rl.robot.playground import g1_spec
+from snow_rl.robot.step import SnowRecord, Step
 from snow_rl.sensing import belief, crampon, estimator, layout, perception
 from snow_rl.snow import rig
-from snow_rl.snow.constants import BODY_WEIGHT
 from snow_rl.snow.contact import Feet, SnowContact, Springs, no_footprints
 from snow_rl.snow.grid import Grid
 from snow_rl.snow.terrain import Ground
+from snow_rl.symmetry import Mirror, Reflection
 from snow_rl.tasks import coaching
 from snow_rl.tasks.flat import STOCK, FlatG1, uniform
-from snow_rl.tasks.heading import commanded_velocity
 from snow_rl.tasks.interface import State
-from snow_rl.tasks.mirror import Mirror, Reflection
-from snow_rl.tasks.playground import g1_spec
+from snow_rl.tasks.streams import Stream
 
-LEGS = [rig.Leg(f"{side}_foot", f"{side}_knee_link") for side in layout.SIDES]
+LEGS = [rig.Leg(sole, shin) for sole, shin in zip(body.SOLE_GEOMS, body.SHIN_BODIES, strict=True)]
 EVEN_MIX = tuple((terrain, 1.0) for terrain in BENCHMARK.values())
 TRAINING_DEPTHS = 0.5, 1.2  # times a terrain's own, at full difficulty
 HELD_OUT = np.uint32(2**31)  # set in evaluation's terrain seeds, and never in training's
 STUCK_HEIGHT = 0.15  # of the pelvis above the surface: the hips are in the snow
 SWING_DOUBLES_AT = 0.3  # m of sinkage
-STANDING_LOAD = 0.1 * BODY_WEIGHT
+STANDING_LOAD = 0.1 * body.BODY_WEIGHT
 
 
 class Memory(struct.PyTreeNode):
@@ -47,6 +50,7 @@ class Snowing(struct.PyTreeNode):
     springs: Springs
     feet: Feet
     touch: estimator.Touch
+    work: jax.Array  # J in the last step: the absolute values of each motor's in each substep, summed
 
 
 class SnowG1(FlatG1):
@@ -59,10 +63,12 @@ class SnowG1(FlatG1):
         settings: Simulation = STOCK,
         command: Sequence[float] | None = None,
         blanked: Sequence[str] = (),
+        sensors: Sensors = crampon.NOMINAL,
     ) -> None:
         """`reset` draws one of `terrains` by its weight. The actor reads zeros in the `blanked` blocks."""
         spec = g1_spec()
         super().__init__(backend, settings, command, spec, [*rig.fit_for_snow(spec, LEGS), *self.held_bodies])
+        self.sensors = sensors
         self.contact = SnowContact(self.physics, LEGS)
         self._grounds = jax.tree.map(lambda *each: np.stack(each), *(Ground.of(terrain) for terrain, _ in terrains))
         self._weights = np.array([weight for _, weight in terrains], np.float32)
@@ -76,7 +82,7 @@ class SnowG1(FlatG1):
         self.mirror = Mirror(reflections, self.mirror.action)
 
     def reset(self, key: jax.Array, difficulty: jax.Array | float = 1.0) -> State:
-        return self.reset_on(key, self.draw_ground(jax.random.fold_in(key, 2**20), difficulty))
+        return self.reset_on(key, self.draw_ground(jax.random.fold_in(key, Stream.TRAINING_GROUND), difficulty))
 
     def draw_ground(self, key: jax.Array, difficulty: jax.Array | float) -> Ground:
         kind_key, seed_key, depth_key = jax.random.split(key, 3)
@@ -91,30 +97,45 @@ class SnowG1(FlatG1):
 
     def reset_on(self, key: jax.Array, ground: Ground) -> State:
         data, info = self.draw_start(key)
-        floor_friction = self.contact.floor_friction(data)
+        floor_friction = self.contact.firm.friction(data)
         data, springs, feet = self.contact.start(data, ground)
-        sensor_key, reading_key = jax.random.split(jax.random.fold_in(key, 2**20 + 1))
-        touch = estimator.Touch.first(crampon.measure(reading_key, feet, ground))
-        snow = Snowing(sensor_key, ground, floor_friction, springs, feet, touch)
+        sensor_key, reading_key = jax.random.split(jax.random.fold_in(key, Stream.SENSORS))
+        touch = estimator.Touch.first(crampon.measure(reading_key, feet, ground, self.sensors))
+        snow = Snowing(sensor_key, ground, floor_friction, springs, feet, touch, work=jnp.zeros(()))
         state = self.first_state(self._above_ground(data, feet), info, self.stock.feet_on_floor(data))
         return self._with_snow(state, data, snow, Memory(no_footprints(), belief.blank_map()))
 
     def step(self, state: State, action: jax.Array) -> State:
-        data, info = self.actuate(state, action)
-        snow, memory = info.pop("snow"), state.memory
-        data, springs, footprints, feet = self.contact.step(
-            data, snow.springs, memory.footprints, snow.ground, snow.floor_friction, self.stock.n_substeps
+        before, info = self.actuate(state, action)
+        snow, memory = info["snow"], state.memory
+        data, springs, footprints, feet, substeps = self.contact.step(
+            before, snow.springs, memory.footprints, snow.ground, snow.floor_friction, self.stock.n_substeps
         )
+        velocities = jnp.concatenate([before.qvel[None], substeps.qvel])[:, 6:]
+        work = jnp.abs(motors.work(self.physics.model, substeps.actuator_force, velocities)).sum()
         key, reading_key = jax.random.split(snow.key)
-        reading = crampon.measure(reading_key, feet, snow.ground)
+        reading = crampon.measure(reading_key, feet, snow.ground, self.sensors)
         touch, belief_map = perception.perceive(snow.touch, memory.belief_map, reading)
+        snow = snow.replace(key=key, springs=springs, feet=feet, touch=touch, work=work)
 
         contact = self.stock.feet_on_floor(data) | (feet.spike_force.sum(axis=1) > STANDING_LOAD)
         done = self.stock.has_fallen(data) | (data.qpos[2] < feet.under.depth.mean() + STUCK_HEIGHT)
-        slip = (jnp.linalg.norm(feet.sole.velocity[:, :2], axis=1) * contact).sum()
-        state = self.score(self._above_ground(data, feet), info, action, contact, done, feet_slip=slip)
-        snow = snow.replace(key=key, springs=springs, feet=feet, touch=touch)
+        state = self.score(self._above_ground(data, feet), info | {"snow": snow}, action, contact, done)
         return self._with_snow(state, data, snow, Memory(footprints, belief_map))
+
+    def record(
+        self,
+        data: Data,
+        info: dict[str, Any],
+        action: jax.Array,
+        contact: jax.Array,
+        landed: jax.Array,
+        fell: jax.Array,
+    ) -> Step:
+        step, feet = super().record(data, info, action, contact, landed, fell), info["snow"].feet
+        slip = jnp.linalg.norm(feet.sole.velocity[:, :2], axis=1)
+        snow = SnowRecord(feet.under.depth, feet.penetration.mean(axis=1), feet.under.bearing, feet.under.icy)
+        return dataclasses.replace(step, feet=dataclasses.replace(step.feet, slip=slip), snow=snow)
 
     def forget(self, memory: Memory, wanted: jax.Array) -> Memory:
         return Memory(memory.footprints.forget(wanted), memory.belief_map.forget(wanted))
@@ -143,7 +164,7 @@ class SnowG1(FlatG1):
 class HarnessedSnowG1(SnowG1):
     """Pretraining's harness, for a policy that starts on snow with random weights."""
 
-    held_bodies = ("pelvis",)
+    held_bodies = (body.PELVIS,)
 
     def reset(self, key: jax.Array, difficulty: jax.Array | float = 1.0) -> State:
         state = super().reset(key, difficulty)

@@ -1,6 +1,6 @@
 """Reward terms: each public function in this folder is one, and so is `my_file.py:function`. Imports no JAX.
 
-A term takes a `snow_rl.tasks.step.Step` and returns a scalar.
+A term takes a `snow_rl.robot.step.Step` and returns a scalar.
 """
 
 import ast

@@ -8,9 +8,9 @@ import mujoco
 import numpy as np
 from scipy.ndimage import uniform_filter
 
+from snow_rl.robot.looks import visible_g1
 from snow_rl.snow.grid import CELL
 from snow_rl.snow.terrain import HOLLOW_DEPTHS, Ground
-from snow_rl.video.robot import visible_g1
 from snow_rl.video.walks import Walk
 
 WIDTH, HEIGHT = 480, 400

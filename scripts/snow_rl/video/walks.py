@@ -1,5 +1,6 @@
 """Record what there is to film."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ import numpy as np
 from snow_rl.checkpoint.model import Checkpoint
 from snow_rl.config.terrain import Terrain
 from snow_rl.evaluation import benchmark
-from snow_rl.evaluation.play import episode_keys, g1_policy, play
+from snow_rl.evaluation.play import Policy, episode_keys, g1_policy, play
 from snow_rl.snow.grid import CELL
 from snow_rl.snow.terrain import Ground
 from snow_rl.tasks.interface import State
@@ -37,17 +38,21 @@ def first_episode(
     key = episode_keys(seed, 1)[0]
     ground = benchmark.held_out(key, Ground.of(terrain))
 
-    def act(obs: jax.Array) -> jax.Array:
+    def act(policies: Sequence[Policy], obs: jax.Array) -> jax.Array:
         return jnp.stack([policy(own) for policy, own in zip(policies, obs, strict=True)])
 
     def record(state: State) -> dict[str, jax.Array]:
         feet = state.info["snow"].feet.sole.position[:, None, :2]
         cells = (jnp.floor(feet / CELL).astype(jnp.int32) + AROUND_A_FOOT).reshape(-1, 2)
-        pressed = state.memory.footprints.read((cells + 0.5) * CELL, 0.0)[:, 0]
+        pressed = state.memory.footprints.read((cells + 0.5) * CELL)[:, 0]
         return {"qpos": state.data.qpos, "cells": cells, "pressed": pressed} | benchmark.record_gait(state)
 
-    run = jax.jit(lambda keys: play(task, act, jax.vmap(task.reset_on, (0, None))(keys, ground), steps, record))
-    recorded, walks = jax.device_get(run(np.stack([key] * len(policies)))), []
+    @jax.jit
+    def run(policies: Sequence[Policy], keys: jax.Array, ground: Ground) -> dict[str, jax.Array]:
+        states = jax.vmap(task.reset_on, (0, None))(keys, ground)
+        return play(task, functools.partial(act, policies), states, steps, record)
+
+    recorded, walks = jax.device_get(run(policies, np.stack([key] * len(policies)), ground)), []
     for index in range(len(policies)):
         own = {name: values[recorded["counted"][:, index], index] for name, values in recorded.items()}
         distance = np.cumsum(own["speed"]) * task.stock.dt

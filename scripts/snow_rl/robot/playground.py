@@ -14,6 +14,9 @@ from mujoco_playground._src.locomotion.g1 import g1_constants, joystick, randomi
 
 from snow_rl.config.training import Simulation
 from snow_rl.physics import Data
+from snow_rl.robot.body import SIDES
+from snow_rl.robot.heading import heading, leftward
+from snow_rl.robot.step import FeetRecord, RobotRecord
 
 RANDOMISED_FIELDS = ("pair_friction", "dof_frictionloss", "dof_armature", "body_mass", "qpos0")
 
@@ -79,17 +82,50 @@ class Joystick(joystick.Joystick):
     def has_fallen(self, data: Data) -> jax.Array:
         return self._get_termination(data)
 
-    def reward_terms(
-        self,
-        data: Data,
-        action: jax.Array,
-        info: dict[str, Any],
-        done: jax.Array,
-        first_contact: jax.Array,
-        contact: jax.Array,
-    ) -> dict[str, jax.Array]:
-        return self._get_reward(data, action, info, {}, done, first_contact, contact)
+    def record_robot(self, data: Data) -> RobotRecord:
+        angles, forward = data.qpos[7:], heading(data)
+        hand_sensors = [self._left_hand_left_thigh_found_sensor, self._right_hand_right_thigh_found_sensor]
+        return RobotRecord(
+            height=data.qpos[2],
+            ground_velocity=jnp.stack([forward, leftward(forward)]) @ data.qvel[:2],
+            velocity=self.get_local_linvel(data, "pelvis"),
+            gyro=self.get_gyro(data, "pelvis"),
+            world_velocity=self.get_global_linvel(data, "pelvis"),
+            world_spin=self.get_global_angvel(data, "pelvis"),
+            torso_axis=self.get_gravity(data, "torso"),
+            torso_world_velocity=self.get_global_linvel(data, "torso"),
+            torso_world_spin=self.get_global_angvel(data, "torso"),
+            joint_offset=angles - self.standing_pose[7:],
+            joint_overreach=jnp.abs(angles - jnp.clip(angles, self._soft_lowers, self._soft_uppers)),
+            joint_velocity=data.qvel[6:],
+            joint_acceleration=data.qacc[6:],
+            spring_torque=data.actuator_force,
+            hand_on_thigh=data.sensordata[self.mj_model.sensor_adr[hand_sensors]] > 0,
+        )
+
+    def record_feet(self, data: Data, info: dict[str, Any], contact: jax.Array, landed: jax.Array) -> FeetRecord:
+        positions = data.site_xpos[self.foot_sites]
+        ankle_forces = [mjx_env.get_sensor_data(self.mj_model, data, f"{side}_foot_force") for side in SIDES]
+        return FeetRecord(
+            height=positions[:, 2],
+            velocity=data.sensordata[self._foot_linvel_sensor_adr],
+            gap=(positions[0, :2] - positions[1, :2]) @ leftward(heading(data)),
+            contact=contact,
+            landed=landed,
+            air_time=info["feet_air_time"],
+            swing_peak=info["swing_peak"],
+            slip=jnp.full(len(SIDES), jnp.linalg.norm(self.get_global_linvel(data, "pelvis")[:2])),
+            ankle_load=jnp.abs(jnp.stack(ankle_forces)[:, 2]),
+        )
 
     def random_dynamics(self, key: jax.Array) -> dict[str, jax.Array]:
         model, _ = randomize.domain_randomize(self.mjx_model, key[None])
-        return {name: jnp.asarray(getattr(model, name))[0] for name in RANDOMISED_FIELDS}
+        fields = {name: jnp.asarray(getattr(model, name))[0] for name in RANDOMISED_FIELDS}
+        # Playground takes the first two contact pairs for the soles', but MuJoCo sorts pairs by body.
+        drawn = fields["pair_friction"][0, 0]
+        return fields | {"pair_friction": self.mjx_model.pair_friction.at[self._sole_pairs(), :2].set(drawn)}
+
+    def _sole_pairs(self) -> np.ndarray:
+        """Only the ground is a plane, and only the soles meet it."""
+        is_plane = self.mj_model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE.value
+        return np.flatnonzero(is_plane[self.mj_model.pair_geom1] | is_plane[self.mj_model.pair_geom2])

@@ -1,0 +1,1 @@
+"""All that is particular to the Unitree G1. `body` and `observation` import no JAX."""
