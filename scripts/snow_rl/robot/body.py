@@ -31,6 +31,6 @@ def joints(*parts: str) -> np.ndarray:
 
 
 KNEES = joints("knee")
-HIP_ROLLS, HIP_YAWS = joints("hip_roll"), joints("hip_yaw")
+HIP_ROLLS_AND_YAWS = joints("hip_roll", "hip_yaw")
 UPPER_LIMBS = joints("shoulder", "elbow", "wrist")
 UPPER_BODY = np.concatenate([joints("waist"), UPPER_LIMBS])

@@ -16,7 +16,7 @@ LOST_HEIGHT, LOST_TILT_COSINE = 0.45, 0.7
 def exploration() -> np.ndarray:
     """Each joint's share of the initial action noise. Those that a walk keeps steady get less."""
     shares = np.ones(len(body.JOINTS))
-    shares[body.HIP_ROLLS] = shares[body.HIP_YAWS] = 0.6
+    shares[body.HIP_ROLLS_AND_YAWS] = 0.6
     shares[body.UPPER_BODY] = 0.3
     return shares
 

@@ -42,9 +42,12 @@ def stand_still(step: Step) -> jax.Array:
 
 
 def joint_deviation_hip(step: Step) -> jax.Array:
-    """Playground's: the hips' absolute yaw, and their roll unless told to go left."""
-    offset = jnp.abs(step.robot.joint_offset)
-    return offset[body.HIP_YAWS].sum() + jnp.where(step.command[1] > 0.1, 0.0, offset[body.HIP_ROLLS].sum())
+    """Playground's: four times the hips' absolute roll and yaw, or twice while told to go left.
+
+    Its comments speak of excusing roll, but its weights broadcast over all four joints, and stock returns include that.
+    """
+    offsets = jnp.abs(step.robot.joint_offset[body.HIP_ROLLS_AND_YAWS]).sum()
+    return jnp.where(step.command[1] > 0.1, 2, 4) * offsets
 
 
 def joint_deviation_knee(step: Step) -> jax.Array:
