@@ -1,81 +1,129 @@
-"""Means with intervals, and learning curves at a drawable size. Imports no JAX."""
+"""Means and differences with intervals, and learning curves at a drawable size. Imports no JAX."""
 
-import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-SCORES = ("progress", "upright")
+from snow_rl.evaluation import intervals
+from snow_rl.evaluation.intervals import CONFIDENCE, SHARE, UNBOUNDED, Limits
+
+COMMANDED_SPEED = 0.8  # m/s
+SCORES = {"progress": SHARE, "speed": UNBOUNDED, "upright": SHARE}
 GAIT = ["velocity_error", "cost_of_transport", "clearance", "sinkage", "slip"]
 NINETY_PERCENT = 1.645  # stds
-SEEDS_FOR_INTERVAL = 3
+RUN = ["replicate", "seed"]
+RUNS_FOR_INTERVAL = 3
+NO_INTERVAL = "none"
+NAMES = "policy", "minus", "terrain", "blanked", "simulator"
 CURVE_POINTS = 100
 COUNTS = ["episodes", "falls", "diverged"]
 PER_EPISODE = ["return", "episode_length"]
 
 
-def read_table(path: Path) -> pd.DataFrame:
-    """A terrain may be called "1" or "NA"."""
-    return pd.read_csv(path, dtype={"terrain": str}, keep_default_na=False, na_values=[""])
+def read_table(path: Path | TextIO) -> pd.DataFrame:
+    """An arm or a terrain may be called "1.10" or "NA"."""
+    return pd.read_csv(path, dtype=dict.fromkeys(NAMES, str), keep_default_na=False, na_values=[""], low_memory=False)
 
 
-def interval(values: pd.Series) -> tuple[float, float]:
-    """A 95% percentile bootstrap interval of the mean."""
-    if values.nunique() < 2:
-        return values.mean(), values.mean()
-    found = stats.bootstrap((values,), np.mean, n_resamples=2000, batch=200, method="percentile", rng=0)
-    return found.confidence_interval.low, found.confidence_interval.high
+def completed(rows: pd.DataFrame) -> pd.DataFrame:
+    """With the columns that a table of one run, or one of format 1, leaves out."""
+    rows = rows.assign(**{column: 0 for column in RUN if column not in rows})
+    if "speed" not in rows and {"distance", "seconds"} <= set(rows):
+        return rows.assign(speed=rows["distance"] / rows["seconds"])
+    return rows
 
 
-def _unit(episodes: pd.DataFrame) -> str:
-    """With too few seeds, an interval can reflect only the spread of episodes."""
-    return "seed" if episodes["seed"].nunique() >= SEEDS_FOR_INTERVAL else "episode"
+def unit_of(episodes: pd.DataFrame) -> str:
+    """What repeats independently, often enough for an interval.
+
+    Seeds that start from one baseline share its luck, so they count only where replicates are too few, and the
+    interval then holds for those baselines alone. One over episodes holds for those checkpoints alone.
+    """
+    seeds_by_replicate = episodes.groupby("replicate")["seed"].nunique()
+    if len(seeds_by_replicate) >= RUNS_FOR_INTERVAL:
+        return "replicate"
+    return "seed" if seeds_by_replicate.min() >= RUNS_FOR_INTERVAL else "episode"
 
 
-def estimate(episodes: pd.DataFrame, by: Sequence[str], scores: Sequence[str] = SCORES) -> pd.DataFrame:
-    """Each score's mean and interval, in one row a group."""
+def estimate(episodes: pd.DataFrame, by: Sequence[str], scores: Mapping[str, Limits] = SCORES) -> pd.DataFrame:
+    """Each score's mean and interval, in one row a group.
+
+    All runs meet the same episodes, so their spread does not show the luck of that draw, which is added to it.
+    """
     rows = []
-    for labels, group in episodes.groupby(list(by), sort=False):
-        row = dict(zip(by, labels, strict=True))
-        row |= {"seeds": group["seed"].nunique(), "episodes": len(group), "interval_over": _unit(group)}
-        for score in scores:
-            means = group.groupby(_unit(group))[score].mean().dropna()
-            row |= dict(zip((score, f"{score}_low", f"{score}_high"), (means.mean(), *interval(means)), strict=True))
+    for labels, group in completed(episodes).groupby(list(by), sort=False):
+        unit = unit_of(group)
+        row: dict[str, Any] = dict(zip(by, labels, strict=True))
+        row |= {"replicates": group["replicate"].nunique(), "seeds": group["seed"].nunique()}
+        row |= {"episodes": len(group), "interval_over": unit}
+        by_unit, by_episode = _means(group, unit, scores), _means(group, "episode", scores)
+        for score, limits in scores.items():
+            means = by_unit[score].dropna()
+            margins = intervals.within(by_episode[score].dropna().to_numpy(), limits)
+            if unit != "episode":
+                margins = margins.widened_by(intervals.between_runs(means.to_numpy(), limits, len(by_episode)))
+            row[score] = means.mean()
+            row[f"{score}_low"], row[f"{score}_high"] = margins.around(row[score], limits)
         rows.append(row)
     return pd.DataFrame(rows)
 
 
-def summarise(episodes: pd.DataFrame) -> pd.DataFrame:
+def _means(episodes: pd.DataFrame, unit: str, scores: Mapping[str, Limits]) -> pd.DataFrame:
+    return episodes.groupby(unit)[list(scores)].mean()
+
+
+def score_table(episodes: pd.DataFrame) -> pd.DataFrame:
     """One row a policy and terrain."""
+    rows = estimate(episodes, ["policy", "terrain"])
+    rows.insert(rows.columns.get_loc("speed_high") + 1, "commanded_speed", COMMANDED_SPEED)
+    return rows
+
+
+def summarise(episodes: pd.DataFrame) -> pd.DataFrame:
+    """The scores, and the gait's medians."""
     by = ["policy", "terrain"]
-    return estimate(episodes, by).join(episodes.groupby(by)[GAIT].median().add_prefix("median_"), on=by)
+    return score_table(episodes).join(episodes.groupby(by)[GAIT].median().add_prefix("median_"), on=by)
 
 
-def compare(episodes: pd.DataFrame, reference: str) -> pd.DataFrame:
-    """How far `reference` lies above each other policy, with Student's 95% intervals.
-
-    A bootstrap of three seeds is too narrow to support a claim. Seeds are independent, while episodes are paired.
-    """
+def compare(episodes: pd.DataFrame, reference: str, confidence: float = CONFIDENCE) -> pd.DataFrame:
+    """How far `reference` lies above each other policy. There is an interval only if both have three runs."""
+    groups = dict(iter(completed(episodes).groupby(["policy", "terrain"], sort=False)))
     rows = []
-    for (policy, terrain), theirs in episodes[episodes["policy"] != reference].groupby(
-        ["policy", "terrain"], sort=False
-    ):
-        ours = episodes[(episodes["policy"] == reference) & (episodes["terrain"] == terrain)]
-        for score in SCORES if len(ours) else ():
-            unit = "seed" if _unit(ours) == _unit(theirs) == "seed" else "episode"
-            above, below = (each.groupby(unit)[score].mean() for each in (ours, theirs))
-            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # about scores with no spread
-                test = (
-                    stats.ttest_ind(above, below, equal_var=False) if unit == "seed" else stats.ttest_rel(above, below)
-                )
-                low, high = test.confidence_interval()
-            rows.append((reference, policy, terrain, score, above.mean() - below.mean(), low, high, unit))
-    return pd.DataFrame(
-        rows, columns=["policy", "minus", "terrain", "score", "difference", "low", "high", "interval_over"]
-    )
+    for (policy, terrain), theirs in groups.items():
+        if policy != reference and (reference, terrain) in groups:
+            differences = _differences(groups[reference, terrain], theirs, confidence)
+            rows += [(reference, policy, terrain, *difference) for difference in differences]
+    columns = ["policy", "minus", "terrain", "score", "difference", "low", "high", "interval_over"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _differences(ours: pd.DataFrame, theirs: pd.DataFrame, confidence: float) -> list[tuple[Any, ...]]:
+    """Replicates pair up by their baseline, and episodes by their ground. Seeds do not pair up."""
+    shared = set(ours["replicate"]) & set(theirs["replicate"])
+    if len(shared) >= RUNS_FOR_INTERVAL:
+        ours, theirs = ours[ours["replicate"].isin(shared)], theirs[theirs["replicate"].isin(shared)]
+    unit = unit_of(ours)
+    if unit == "episode" or unit != unit_of(theirs) or (unit == "replicate" and len(shared) < RUNS_FOR_INTERVAL):
+        differences = ours[list(SCORES)].mean() - theirs[list(SCORES)].mean()
+        return [(score, differences[score], np.nan, np.nan, NO_INTERVAL) for score in SCORES]
+
+    our_runs, their_runs = _means(ours, unit, SCORES), _means(theirs, unit, SCORES)
+    by_episode = _means(ours, "episode", SCORES) - _means(theirs, "episode", SCORES)
+    rows = []
+    for score, (least, most) in SCORES.items():
+        above, below = our_runs[score].to_numpy(), their_runs[score].to_numpy()
+        if unit == "replicate":
+            margins = intervals.student(above - below, confidence)
+        else:
+            margins = intervals.welch(above, below, confidence)
+        limits = least - most, most - least
+        margins = margins.widened_by(intervals.within(by_episode[score].dropna().to_numpy(), limits, confidence))
+        difference = above.mean() - below.mean()
+        rows.append((score, difference, *margins.around(difference, limits), unit))
+    return rows
 
 
 def binned(metrics: pd.DataFrame, points: int = CURVE_POINTS) -> pd.DataFrame:
