@@ -1,18 +1,21 @@
 """Figures, the main table and the report, from tables. Nothing here simulates."""
 
-import functools
+import tempfile
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import matplotlib
+import pandas as pd
 
 from snow_rl.errors import SnowError
-from snow_rl.evaluation.statistics import read_table
-from snow_rl.figures import depth, report, scores, style, table, training, validation, warmstart
+from snow_rl.figures import depth, folder, report, scores, sources, style, table, training, validation, warmstart
+from snow_rl.figures.experiment import Experiment
 
 # Each yields figures from the tables listed, and is skipped where an experiment has none. The report keeps this order.
-DRAWINGS = (
+DRAWINGS: list[tuple[Callable[..., style.Figures], list[str]]] = [
     (scores.by_terrain, ["episodes"]),
-    (scores.sensor_benefit, ["comparisons"]),
+    (scores.overall, ["episodes"]),
+    (scores.sensor_benefit, ["episodes"]),
     (depth.scores, ["depths"]),
     (scores.ablations, ["episodes"]),
     (scores.blanking, ["blanking"]),
@@ -26,20 +29,33 @@ DRAWINGS = (
     (validation.beliefs, ["beliefs"]),
     (training.learning_curves, ["curves"]),
     (training.diagnostics, ["curves"]),
-)
+]
 
 
 def draw_all(tables: Path, output: Path, smoke: bool = False) -> None:
-    present = {path.stem for path in tables.glob("*.csv")}
-    possible = [(draw, names) for draw, names in DRAWINGS if present.issuperset(names)]
-    if not possible:
+    """Tables of a smoke run are stamped whatever `smoke` says. If anything fails, `output` stays as it was."""
+    found = sources.read_tables(tables)
+    if not any(found.keys() >= set(names) for _, names in DRAWINGS):
         raise SnowError(f"{tables} holds none of the pipeline's tables, such as curves.csv")
-    output.mkdir(parents=True, exist_ok=True)
-    read, captions = functools.cache(lambda name: read_table(tables / f"{name}.csv")), {}
+    jobs = sources.read_provenance(tables)
+    experiment = sources.read_experiment(tables, found, jobs)
+    experiment.smoke |= smoke
+    folder.refuse_strangers(output, [report.NAME])  # before the slow part
+    with tempfile.TemporaryDirectory() as scratch:
+        draft = Path(scratch)
+        captions = _draw(experiment, found, draft)
+        cells = table.write(found["episodes"], draft, experiment.smoke) if "episodes" in found else None
+        report.write(draft, experiment, found, cells, captions, jobs)
+        folder.replace_own(output, draft)
+
+
+def _draw(experiment: Experiment, tables: Mapping[str, pd.DataFrame], output: Path) -> dict[str, str]:
+    """Returns each figure's caption by its name."""
+    captions = {}
     with matplotlib.rc_context(style.STYLE):
-        for draw, names in possible:
-            for name, figure, caption in draw(*map(read, names)):  # type: ignore[operator]
-                style.save(figure, output / name, smoke)
-                captions[name] = caption
-    main_table = table.write(read("episodes"), output, smoke) if "episodes" in present else None
-    report.write(output, captions, main_table, tables / "provenance.json", smoke)
+        for draw, names in DRAWINGS:
+            if tables.keys() >= set(names):
+                for name, figure, caption in draw(experiment, *(tables[name] for name in names)):
+                    style.save(figure, output, name, experiment.smoke)
+                    captions[name] = caption
+    return captions

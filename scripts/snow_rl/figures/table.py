@@ -1,25 +1,42 @@
 """The main table, as CSV, Markdown and LaTeX."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
 
-from snow_rl.evaluation.statistics import estimate
+from snow_rl.evaluation.statistics import COMMANDED_SPEED, score_table
 from snow_rl.figures import style
 
-CORNER = "Progress / upright, %"
+CORNER = f"Progress / upright, % (m/s; told {COMMANDED_SPEED})"
+WIDEST = 130  # letters, before the policies go down the side
 
 
 def write(episodes: pd.DataFrame, output: Path, smoke: bool) -> pd.DataFrame:
     """Returns the cells as text. Only the CSV has room for the intervals."""
-    rows = estimate(episodes, ["policy", "terrain"])
-    rows.assign(**{"smoke": True} if smoke else {}).to_csv(output / "table.csv", index=False, float_format="%.4f")
-    rows["cell"] = [f"{100 * row.progress:.0f} / {100 * row.upright:.0f}" for row in rows.itertuples()]
-    cells = rows.pivot(index="terrain", columns="policy", values="cell")
-    cells = cells.loc[rows["terrain"].unique(), rows["policy"].unique()]
-    cells = cells.rename_axis(index=style.SMOKE if smoke else CORNER, columns=None).reset_index()
-    markdown = cells.replace("_", r"\\_", regex=True).to_markdown(index=False, disable_numparse=True)
+    rows = score_table(episodes)
+    stamped = rows.assign(smoke=True) if smoke else rows
+    stamped.to_csv(output / "table.csv", index=False, float_format="%.4f")
+    cells = _cells(rows, f"{style.SMOKE}. {CORNER}" if smoke else CORNER)
+    markdown = cells.map(_for_markdown).rename(columns=_for_markdown).to_markdown(index=False, disable_numparse=True)
     (output / "table.md").write_text(markdown + "\n", encoding="utf-8")
-    latex = cells.to_latex(index=False, escape=True, column_format="l" + "c" * rows["policy"].nunique())
+    latex = cells.to_latex(index=False, escape=True, column_format="l" + "c" * (len(cells.columns) - 1))
     (output / "table.tex").write_text(latex, encoding="utf-8")
     return cells
+
+
+def _cells(rows: pd.DataFrame, corner: str) -> pd.DataFrame:
+    texts = [f"{100 * row.progress:.0f} / {100 * row.upright:.0f} ({row.speed:z.2f})" for row in rows.itertuples()]
+    cells = rows.assign(text=texts).pivot(index="terrain", columns="policy", values="text")
+    cells = cells.loc[rows["terrain"].unique(), rows["policy"].unique()]
+    cell_width = max(map(len, texts))
+    policies_across, terrains_across = (
+        sum(max(len(name), cell_width) for name in names) for names in (cells.columns, cells.index)
+    )
+    if policies_across > max(WIDEST, terrains_across):
+        cells = cells.T
+    return cells.rename_axis(index=corner, columns=None).reset_index()
+
+
+def _for_markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|~$&]", r"\\\g<0>", text)

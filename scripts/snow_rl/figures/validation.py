@@ -4,24 +4,27 @@ import pandas as pd
 
 from snow_rl.evaluation.statistics import NINETY_PERCENT
 from snow_rl.figures import style
+from snow_rl.figures.experiment import Experiment
 
 SHOWN_TERRAINS = ("hazard", "crust")
+MARKERS = "o", "s", "^", "D"
 
 
-def mechanics(pressing: pd.DataFrame, shearing: pd.DataFrame) -> style.Figures:
+def mechanics(_experiment: Experiment, pressing: pd.DataFrame, shearing: pd.DataFrame) -> style.Figures:
     figure, (bottomless, finite, shear) = style.panels(1, 3, 2.5)
-    for snow, colour in zip(pressing["snow"].unique(), style.PALETTE, strict=False):
+    for snow, colour in style.colours(pressing["snow"]).items():
         for panel, layer in ((bottomless, "bottomless"), (finite, "finite")):
             curve = pressing[(pressing["snow"] == snow) & (pressing["layer"] == layer)]
             panel.plot(1e3 * curve["sinkage"], curve["load"], color=colour, lw=2, alpha=0.7, label=snow)
-            loading = curve[curve["loading"]]
+            loading = curve[curve["loading"].astype(bool)]
             panel.plot(1e3 * loading["sinkage"], loading["bekker"], "k--", lw=0.7, label="Bekker")
             panel.set(xlabel="Sinkage (mm)", ylabel="Load on a sole (N)")
-        for (layer, rows), marker in zip(shearing[shearing["snow"] == snow].groupby("layer"), "os", strict=True):
+        layers = shearing[shearing["snow"] == snow].groupby("layer")
+        for (layer, rows), marker in zip(layers, MARKERS, strict=False):
             shear.plot(rows["load"], rows["theory"], "k--", lw=0.7, label="Mohr–Coulomb + Rankine")
             shear.plot(rows["load"], rows["drag"], marker, color=colour, ms=3)
             shear.plot([], [], marker, color=style.GREY, ms=3, label=layer)
-    limit = pressing.loc[pressing["layer"] == "finite", "limit"].iloc[0]
+    limit = pressing.loc[pressing["layer"] == "finite", "limit"].max()
     finite.axvline(1e3 * limit, color="black", ls=":", lw=0.7, label="compaction limit")
     bottomless.set_title("Load cycle, bottomless")
     finite.set_title("Load cycle, 198 mm layer")
@@ -31,9 +34,10 @@ def mechanics(pressing: pd.DataFrame, shearing: pd.DataFrame) -> style.Figures:
     yield "mechanics", figure, "A sole-sized plate, pressed and dragged through the simulator in three published snows."
 
 
-def beliefs(traces: pd.DataFrame) -> style.Figures:
+def beliefs(_experiment: Experiment, traces: pd.DataFrame) -> style.Figures:
     figure, axes = style.panels(3, len(SHOWN_TERRAINS), 4.2, sharex="col")
-    for terrain, (depth, bearing, hazard) in zip(SHOWN_TERRAINS, axes.reshape(3, -1).T, strict=True):
+    columns = axes.reshape(3, -1).T
+    for terrain, (depth, bearing, hazard) in zip(SHOWN_TERRAINS, columns, strict=True):
         trace = traces[traces["terrain"] == terrain]
         for panel, name, scale, label in ((depth, "depth", 1e3, "Depth (mm)"), (bearing, "bearing", 1, "Bearing (N)")):
             mean, margin = scale * trace[name], scale * NINETY_PERCENT * trace[f"{name}_std"]

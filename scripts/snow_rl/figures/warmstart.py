@@ -1,18 +1,24 @@
 """The warm start: that it changes nothing, what grows from it, and what it saves."""
 
-import numpy as np
+import math
+
 import pandas as pd
+from matplotlib.figure import Figure
 
+from snow_rl.evaluation.statistics import RUN, SCORES
 from snow_rl.figures import marks, style, training
+from snow_rl.figures.experiment import BASELINE, Experiment
 
-COMPARED = "baseline", "quarter", "full", "scratch"
-BLOCK_COLOURS = {"stock": style.GREY, "estimator": style.SKY, "map": style.GREEN, "reserve": style.PINK}
+WEIGHTS = "weight_rms/"
+PANELS_ACROSS = 6
 
 
-def identity(outputs: pd.DataFrame) -> style.Figures:
-    figure, axes = style.panels(1, 2, 1.9, width=style.COLUMN_WIDTH)
-    for panel, (name, rows) in zip(axes, outputs.groupby("output"), strict=True):
-        panel.axline((rows["baseline"].mean(),) * 2, slope=1, color="black", lw=0.5)
+def identity(_experiment: Experiment, outputs: pd.DataFrame) -> style.Figures:
+    by_output = outputs.groupby("output")
+    figure, axes = style.panels(1, by_output.ngroups, 1.9, width=style.COLUMN_WIDTH)
+    for panel, (name, rows) in zip(axes, by_output, strict=True):
+        middle = rows["baseline"].mean()
+        panel.axline((middle, middle), slope=1, color="black", lw=0.5)
         panel.plot(rows["baseline"], rows["expanded"], ".", color=style.BLUE, ms=2)
         panel.set(xlabel="Baseline", title=f"{name.capitalize()}: within {rows['largest_deviation'].max():.1g}")
     axes[0].set_ylabel("Expanded")
@@ -20,37 +26,50 @@ def identity(outputs: pd.DataFrame) -> style.Figures:
     yield "identity", figure, caption
 
 
-def weight_growth(curves: pd.DataFrame) -> style.Figures:
-    if "weight_rms/stock" not in curves:
+def weight_growth(_experiment: Experiment, curves: pd.DataFrame) -> style.Figures:
+    every_block = {"stock": style.GREY} | style.BLOCK_COLOURS
+    colours = {block: colour for block, colour in every_block.items() if WEIGHTS + block in curves}
+    watched = curves.dropna(subset=[WEIGHTS + block for block in colours])
+    if not colours or watched.empty:
         return
-    arms = curves.dropna(subset="weight_rms/stock").groupby("policy", sort=False)
-    figure, axes = style.panels(1, arms.ngroups, 2.2, sharey=True)
-    for panel, (arm, runs) in zip(axes, arms, strict=True):
-        for _, run in runs.groupby("seed"):
-            for block, colour in BLOCK_COLOURS.items():
-                panel.plot(run["steps"], run[f"weight_rms/{block}"], color=colour, label=block)
-        panel.set_title(arm)
+    arms = watched.groupby("policy", sort=False)
+    columns = min(arms.ngroups, PANELS_ACROSS)
+    rows = math.ceil(arms.ngroups / columns)
+    letters = int((style.PAGE_WIDTH - 1) / columns / style.LETTER_WIDTH)
+    _, title_height = style.label_size(watched["policy"].unique(), letters)
+    figure, axes = style.panels(rows, columns, 0.8 + rows * (1.1 + title_height), sharey=True)
+    for panel, (arm, runs) in zip(axes, arms, strict=False):
+        for _, run in runs.groupby(RUN):
+            for block, colour in colours.items():
+                panel.plot(run["steps"], run[WEIGHTS + block], color=colour)
+        panel.set_title(style.label(arm, letters))
         style.steps_axis(panel)
         panel.set_xlabel("")
+    for unused in axes[arms.ngroups :]:
+        unused.remove()
     figure.supxlabel("Environment steps", size=8)
-    axes[0].set_ylabel("Actor's input weights (RMS)")
-    style.legend(axes[0])
-    caption = "The size of each block's first-layer weights, with a line a seed. A blanked block stays zero."
+    figure.supylabel("Actor's input weights (RMS)", size=8)
+    style.legend_above(figure, colours)
+    caption = "The size of each block's first-layer weights, with a line a run. A blanked block's do not change."
     yield "weight_growth", figure, caption
 
 
-def against_scratch(curves: pd.DataFrame, episodes: pd.DataFrame) -> style.Figures:
-    if not {"full", "scratch"} <= set(curves["policy"]):
+def against_scratch(experiment: Experiment, curves: pd.DataFrame, episodes: pd.DataFrame) -> style.Figures:
+    if not (arms := experiment.warm_and_cold()):
         return
-    figure, (learning, *final) = style.panels(1, 3, 2.4, width_ratios=[3, 2, 2])
-    training.by_steps(learning, curves[curves["policy"].isin(["full", "scratch"])], "return")
-    style.legend(learning)
-    shown = pd.concat(episodes[episodes["policy"] == policy] for policy in COMPARED)
-    for panel, score in zip(final, style.SCORES, strict=True):
-        marks.bars(panel, shown.assign(terrain=""), score, "terrain", "policy", style.POLICY_COLOURS)
-        centres = [np.mean(bar.get_bbox().intervalx) for bar in panel.patches]
-        panel.set_xticks(centres, shown["policy"].unique(), rotation=30, ha="right", rotation_mode="anchor")
-    caption = "Warm start against random weights. Left: training return. Scratch's early return is made in a harness. "
-    caption += "Right: the mean over the benchmark's terrains. The baseline is the warm start at step 0, "
-    caption += f"and quarter is a warm start with a quarter of the steps. {marks.key(shown)}"
-    yield "warm_start", figure, caption
+    shown = episodes[episodes["policy"].isin([BASELINE, *arms])]
+    colours = style.policy_colours(experiment, shown["policy"])
+    _, row_height = style.label_size(colours)
+    heights = 2.0, min(0.6 + 1.2 * row_height * len(colours), style.LARGEST)
+    figure = Figure(figsize=(style.PAGE_WIDTH, sum(heights)), layout="constrained")
+    halves = figure.add_gridspec(2, 1, height_ratios=heights)
+    above, below = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
+    training.by_steps(above.subplots(), curves[curves["policy"].isin(arms)], "return", colours)
+    for panel, score in zip(below.subplots(1, len(SCORES), sharey=True), SCORES, strict=True):
+        marks.policy_rows(panel, shown, score, colours)
+    caption = (
+        "Warm starts against random weights. Above: training return, which from random weights is at first made in a "
+        "harness. A warm start's steps leave out those of the policy that it starts from. Below: the mean over the "
+        "terrains."
+    )
+    yield "warm_start", figure, f"{caption} {marks.COMMAND} {marks.key(shown)}"
