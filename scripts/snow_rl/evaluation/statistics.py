@@ -12,7 +12,7 @@ from snow_rl.evaluation.intervals import CONFIDENCE, SHARE, UNBOUNDED, Limits
 
 COMMANDED_SPEED = 0.8  # m/s
 SCORES = {"progress": SHARE, "speed": UNBOUNDED, "upright": SHARE}
-GAIT = ["velocity_error", "cost_of_transport", "clearance", "sinkage", "slip"]
+GAIT = ["velocity_error", "cost_of_transport", "clearance", "sinkage", "slip", "settled_speed"]
 NINETY_PERCENT = 1.645  # stds
 RUN = ["replicate", "seed"]
 RUNS_FOR_INTERVAL = 3
@@ -85,7 +85,8 @@ def score_table(episodes: pd.DataFrame) -> pd.DataFrame:
 def summarise(episodes: pd.DataFrame) -> pd.DataFrame:
     """The scores, and the gait's medians."""
     by = ["policy", "terrain"]
-    return score_table(episodes).join(episodes.groupby(by)[GAIT].median().add_prefix("median_"), on=by)
+    measured = [column for column in GAIT if column in episodes]  # format 1 has no settled speed
+    return score_table(episodes).join(episodes.groupby(by)[measured].median().add_prefix("median_"), on=by)
 
 
 def compare(episodes: pd.DataFrame, reference: str, confidence: float = CONFIDENCE) -> pd.DataFrame:
