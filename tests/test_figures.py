@@ -183,6 +183,17 @@ def test_one_seed_or_a_smoke_run_finds_no_difference_and_rushing_is_named():
     assert found_in({"ours": [1.0] * 3, "other": [0.1] * 3}, smoke=True).startswith("None.")
 
 
+@pytest.mark.parametrize("seeds", [1, 3])
+def test_with_one_seed_a_figure_says_so_and_gives_no_interval_between_arms(seeds):
+    experiment = Experiment(**experiment_of({"one": arm(), "other": arm(blank=EVERY_BLOCK)}))
+    episodes = episodes_of({"baseline": [0.1], "one": [0.9] * seeds, "other": [0.5] * seeds})
+    for draw in (figures.scores.by_terrain, figures.scores.overall, figures.scores.sensor_benefit):
+        ((_, figure, _),) = draw(experiment, episodes)
+        assert ("may be luck" in figure.get_supxlabel()) == (seeds == 1)
+    intervals = [line for line in figure.axes[0].collections[0].get_segments() if len(line)]
+    assert len(intervals) == (0 if seeds == 1 else 2)
+
+
 def test_format_1_tells_its_arms_through_its_curves_and_provenance():
     experiment, _ = read(FORMAT_1 / "tables")
     assert {name: (arm.start, arm.blank, arm.steps) for name, arm in experiment.arms.items()} == {

@@ -86,6 +86,14 @@ def test_intervals_keep_their_coverage(score, skill, runs, run_spread, ground_sp
     assert ((found["progress_low"] <= truth) & (truth <= found["progress_high"])).mean() >= FLOOR
 
 
+def test_runs_that_trail_far_from_100_percent_are_covered_better_than_by_students_interval():
+    """No interval of three runs reaches 95% here. Without the log-odds, 83% are covered."""
+    random = np.random.default_rng(0)
+    truth = upright(luck(random, 3, 1, 0, 2, episodes=5000)).mean()
+    found = estimate(trials("arm", upright(luck(random, 3, 3, 2, 0, episodes=128))), ["terrain"], {"upright": SHARE})
+    assert ((found["upright_low"] <= truth) & (truth <= found["upright_high"])).mean() >= 0.87
+
+
 @pytest.mark.parametrize(("replicates", "seeds"), [(1, 3), (3, 1), (3, 3)])
 def test_arms_of_one_recipe_are_seldom_called_different(replicates, seeds):
     """Each baseline suits each arm by luck, which all of its seeds share."""

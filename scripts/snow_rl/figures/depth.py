@@ -25,6 +25,7 @@ def scores(experiment: Experiment, episodes: pd.DataFrame) -> style.Figures:
         marks.score_axis(panel, "y", score)
         panel.set_xlabel("Snow depth (mm)")
     style.legend_above(figure, colours)
+    marks.caution(figure, episodes)
     caption = f"Scores against the mean depth of US snow at 200 kg/m³. {marks.COMMAND}"
     yield "depth", figure, f"{caption} {marks.key(episodes, 'depth')}"
 

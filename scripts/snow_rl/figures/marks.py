@@ -5,16 +5,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from snow_rl.evaluation.intervals import Limits
-from snow_rl.evaluation.statistics import COMMANDED_SPEED, RUN, SCORES, estimate, unit_of
+from snow_rl.evaluation.statistics import COMMANDED_SPEED, RUN, RUNS_FOR_INTERVAL, SCORES, estimate, unit_of
 from snow_rl.figures import style
+from snow_rl.figures.experiment import BASELINE
 
 LABELS = {"progress": "Progress (% of 6.4 m)", "speed": "Speed made (m/s)", "upright": "Upright (% of episodes)"}
 SCALES = {"progress": 100, "speed": 1, "upright": 100}
 INTERVALS_OVER = {"replicate": "replicates and episodes", "seed": "seeds and episodes", "episode": "episodes alone"}
 RUN_DOTS = {"ls": "", "marker": ".", "color": "black", "ms": 2.5, "clip_on": False, "in_layout": False}
 MOST_NAMED = 4  # policies, in a caption
+FEW_RUNS = f"With fewer than {RUNS_FOR_INTERVAL} independent runs, a difference between arms may be luck"
 COMMAND = f"The dashed line is the commanded {COMMANDED_SPEED} m/s."
 
 
@@ -94,6 +97,13 @@ def _means_and_runs(
     means = means[[column, f"{column}_low", f"{column}_high"]].set_axis(["mean", "low", "high"], axis=1)
     runs = episodes.groupby(["place", *RUN])[column].mean().droplevel(RUN)
     return scale * means, scale * runs[runs.index.duplicated(keep=False)]
+
+
+def caution(figure: Figure, episodes: pd.DataFrame) -> None:
+    """In the picture itself, which travels without its caption. The baseline alone is expected to be one run."""
+    arms = episodes[episodes["policy"] != BASELINE].groupby("policy")
+    if any(unit_of(rows) == "episode" for _, rows in arms):
+        figure.supxlabel(FEW_RUNS, size=8)
 
 
 def key(episodes: pd.DataFrame, places: str = "terrain") -> str:

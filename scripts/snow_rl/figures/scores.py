@@ -16,6 +16,7 @@ MOST_BARS, MOST_SERIES = 60, 8  # in a panel; more are drawn as a grid
 def by_terrain(experiment: Experiment, episodes: pd.DataFrame) -> style.Figures:
     colours = style.policy_colours(experiment, episodes["policy"])
     figure, key = _by_terrain(episodes, "policy", colours, marks.key(episodes))
+    marks.caution(figure, episodes)
     caption = "Distance made before a fall, the speed made, and episodes without a fall, in 8 s on held-out ground."
     yield "terrains", figure, f"{caption} {key}"
 
@@ -28,6 +29,7 @@ def overall(experiment: Experiment, episodes: pd.DataFrame) -> style.Figures:
         figure, axes = style.panels(1, len(SCORES), 0.7 + 1.2 * row_height * len(colours), sharey=True)
         for panel, score in zip(axes, SCORES, strict=True):
             marks.policy_rows(panel, episodes, score, colours)
+        marks.caution(figure, episodes)
         yield "overall", figure, f"The mean over the terrains. {marks.COMMAND} {marks.key(episodes)}"
 
 
@@ -45,6 +47,7 @@ def sensor_benefit(experiment: Experiment, episodes: pd.DataFrame) -> style.Figu
     figure, axes = style.panels(1, len(SCORES), 0.8 + row_height * len(places), sharey=True)
     for panel, score in zip(axes, SCORES, strict=True):
         panel.axvline(0, color=style.GREY, lw=0.6)
+        panel.locator_params(axis="x", nbins=4)
         for index, (name, differences) in enumerate(pairs.items()):
             rows, scale = differences[differences["score"] == score], marks.SCALES[score]
             heights = rows["terrain"].map(places) + 0.8 * ((index + 0.5) / len(pairs) - 0.5)
@@ -63,8 +66,7 @@ def sensor_benefit(experiment: Experiment, episodes: pd.DataFrame) -> style.Figu
         caption += f" The {len(judged)} intervals are 95% intervals over {over}, with no correction for their number."
     if len(judged) < len(units):
         caption += f" A dot with no interval rests on fewer than {RUNS_FOR_INTERVAL} independent runs, and may be luck."
-    if judged.empty:
-        figure.supxlabel(f"Fewer than {RUNS_FOR_INTERVAL} independent runs: any difference may be luck", size=8)
+        figure.supxlabel(marks.FEW_RUNS, size=8)
     yield "sensor_benefit", figure, caption
 
 
@@ -72,6 +74,7 @@ def ablations(experiment: Experiment, episodes: pd.DataFrame) -> style.Figures:
     if names := experiment.ablations():
         arms = episodes[episodes["policy"].isin(names)]
         figure, key = _by_terrain(arms, "policy", style.policy_colours(experiment, arms["policy"]), marks.key(arms))
+        marks.caution(figure, arms)
         yield "ablations", figure, f"The arms that trained for the same number of steps. {key}"
 
 

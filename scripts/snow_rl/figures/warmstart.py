@@ -67,6 +67,7 @@ def against_scratch(experiment: Experiment, curves: pd.DataFrame, episodes: pd.D
     training.by_steps(above.subplots(), curves[curves["policy"].isin(arms)], "return", colours)
     for panel, score in zip(below.subplots(1, len(SCORES), sharey=True), SCORES, strict=True):
         marks.policy_rows(panel, shown, score, colours)
+    marks.caution(figure, shown)
     caption = (
         "Warm starts against random weights. Above: training return, which from random weights is at first made in a "
         "harness. A warm start's steps leave out those of the policy that it starts from. Below: the mean over the "
