@@ -13,7 +13,8 @@ class Reflection:
     sign: np.ndarray
 
     def __call__(self, values: Any) -> Any:
-        return values[..., self.source] * self.sign.astype(np.float32)
+        # A product, because XLA gathers along the last axis one number at a time.
+        return values @ (np.eye(len(self.source))[:, self.source] * self.sign).astype(np.float32)
 
     @classmethod
     def in_place(cls, *sign: int) -> "Reflection":

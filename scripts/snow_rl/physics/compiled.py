@@ -1,4 +1,6 @@
-"""Keep compiled programs between processes. JAX names each by all that it computes, and by the processor."""
+"""Keep compiled programs between processes. JAX names each by all that it computes."""
+
+import platform
 
 import jax
 import platformdirs
@@ -10,8 +12,8 @@ MAX_BYTES = 2**30
 
 def keep_compiled_programs() -> None:
     if jax.config.jax_compilation_cache_dir is None:
-        # The compiler splits work by the cores that it sees, and JAX's name leaves that out.
-        folder = platformdirs.user_cache_path("snow-rl") / f"programs-{usable_cores()}-cores"
+        # A program is built for one processor and number of cores, and a cluster's nodes share their home folder.
+        folder = platformdirs.user_cache_path("snow-rl") / f"{platform.node()}-{usable_cores()}-cores"
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_compilation_cache_max_size", MAX_BYTES)
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)

@@ -29,6 +29,11 @@ def velocity_match(step: Step) -> jax.Array:
     return 1 - jnp.linalg.norm(step.robot.ground_velocity - step.command[:2])
 
 
+def speed_error(step: Step) -> jax.Array:
+    """The absolute error of the forward speed alone. A walk's sway blunts the terms that mix in the sideways one."""
+    return jnp.abs(step.robot.ground_velocity[0] - step.command[0])
+
+
 def alive(step: Step) -> jax.Array:
     """Playground's: always 1."""
     return jnp.ones(())
