@@ -5,9 +5,12 @@ import functools
 import jax
 import jax.numpy as jnp
 import numpy as np
+import onnx
+import onnxruntime
 from brax.training.acme import running_statistics
 from brax.training.agents.ppo import checkpoint as brax_checkpoint
 from brax.training.agents.ppo import networks as ppo_networks
+from snow_rl.cli import main
 from snow_rl.config.load import load_config
 from snow_rl.ppo.agent import fresh_checkpoint
 from snow_rl.ppo.iteration import Trainer
@@ -72,3 +75,68 @@ def probe_trainer(task, iterations=60, curriculum=None, devices=None, head="tanh
     network = {"hidden": [16], "head": head, "initial_std": 0.5}
     settings = load_config(overrides={"pretrain": {"ppo": ppo, "network": network}}).pretrain
     return Trainer(task, fresh_checkpoint(task, settings.network, 0), settings.ppo, curriculum, devices)
+
+
+class GraphBuilder:
+    """An ONNX actor as PyTorch writes one: a fixed batch, transposed weights, and the runner's metadata."""
+
+    def __init__(self, inputs=6, shape=None, opset=18):
+        self.shape, self.opset = shape or [1, inputs], opset
+        self.nodes, self.constants, self.random = [], [], np.random.default_rng(0)
+
+    def apply(self, operator, *operands, name=None, **attributes):
+        names = []
+        for operand in operands:
+            if not isinstance(operand, str):
+                values = np.asarray(operand)
+                values = values.astype(np.float32) if values.dtype.kind == "f" else values
+                self.constants.append(onnx.numpy_helper.from_array(values, f"c{len(self.constants)}"))
+            names.append(operand if isinstance(operand, str) else self.constants[-1].name)
+        self.nodes.append(onnx.helper.make_node(operator, names, [name or f"v{len(self.nodes)}"], **attributes))
+        return self.nodes[-1].output[0]
+
+    def draw(self, *shape):
+        return self.random.normal(size=shape)
+
+    def normalised(self):
+        size = self.shape[-1]
+        return self.apply("Div", self.apply("Sub", "policy_in", self.draw(1, size)), 1 + self.draw(1, size) ** 2)
+
+    def dense(self, x, inputs, outputs, name=None):
+        return self.apply("Gemm", x, self.draw(outputs, inputs), self.draw(outputs), transB=1, name=name)
+
+    def mlp(self, x, inputs=None, name="actions", **elu):
+        return self.dense(self.apply("Elu", self.dense(x, inputs or self.shape[-1], 8), **elu), 8, 3, name)
+
+    def save(self, path, outputs=None, others=None, **options):
+        def declared(shapes):
+            return [onnx.helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, s) for n, s in shapes.items()]
+
+        ends = declared({"policy_in": self.shape} | (others or {})), declared(outputs or {"actions": [1, 3]})
+        graph = onnx.helper.make_graph(self.nodes, "policy", *ends, self.constants)
+        model = onnx.helper.make_model(graph, ir_version=9, opset_imports=[onnx.helper.make_opsetid("", self.opset)])
+        onnx.helper.set_model_props(model, {"kp": "[40, 40, 20]", "joint_names": '["hip", "knee", "ankle"]'})
+        onnx.save(onnx.shape_inference.infer_shapes(model), path, **options)
+        return path
+
+
+def run_onnx(path, obs, **others):
+    """Every output for each row, in a session of the test's own."""
+    session = onnxruntime.InferenceSession(path)
+    first = session.get_inputs()[0]
+    shape = [size if isinstance(size, int) else 1 for size in first.shape]
+    rows = [session.run(None, {first.name: row.astype(np.float32).reshape(shape), **others}) for row in obs]
+    return np.array([np.concatenate([each.ravel() for each in row]) for row in rows])
+
+
+def command(text, *paths):
+    """The exit code of `snow-rl`, with these words and then these paths."""
+    return main([*text.split(), *map(str, paths)])
+
+
+def refusal(capsys, text, *paths):
+    """The one line that a failing command prints."""
+    capsys.readouterr()
+    assert command(text, *paths) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    return line

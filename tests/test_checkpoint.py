@@ -6,11 +6,10 @@ import shutil
 
 import jax
 import numpy as np
-import onnxruntime
 import pytest
 from brax.training import networks as brax_networks
 from brax.training.agents.ppo import checkpoint as brax_checkpoint
-from builders import SIZES, brax_agent, samples, save_with_brax
+from builders import SIZES, brax_agent, run_onnx, samples, save_with_brax
 from snow_rl.checkpoint import brax_format, inference, storage
 from snow_rl.checkpoint.export import export
 from snow_rl.checkpoint.manifest import weights_digest
@@ -32,10 +31,6 @@ KINDS = {
     "distributional": {"use_distributional_critic": True, "num_quantiles": 4},
 }
 KEY = jax.random.PRNGKey(0)
-
-
-def run_onnx(path, obs):
-    return onnxruntime.InferenceSession(path).run(["continuous_actions"], {"obs": obs})[0]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -63,8 +58,9 @@ def test_what_brax_writes_is_read_expanded_and_exported(kind, tmp_path):
 def test_every_activation_matches_brax_in_numpy_and_onnx(tmp_path):
     source = storage.load(save_with_brax(tmp_path, *brax_agent()[1:]))
     obs, x = samples(SIZES, 9), np.linspace(-8, 8, 101, dtype=np.float32)
+    theirs = {**brax_networks.ACTIVATION, "exact_gelu": lambda x: jax.nn.gelu(x, approximate=False)}
     for name, function in inference.ACTIVATIONS.items():
-        np.testing.assert_allclose(function(x), brax_networks.ACTIVATION[name](x), atol=2e-6, err_msg=name)
+        np.testing.assert_allclose(function(x), theirs[name](x), atol=2e-6, err_msg=name)
         other = dataclasses.replace(source, architecture=source.architecture.model_copy(update={"activation": name}))
         export(other, tmp_path / "actor.onnx", overwrite=True)
         expected = inference.outputs(other, obs)["action"]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from brax.training.acme import running_statistics
 from brax.training.agents.ppo import checkpoint as brax_checkpoint
-from builders import SIZES, brax_agent, samples, save_with_brax
+from builders import SIZES, brax_agent, command, refusal, samples, save_with_brax
 from hypothesis import given
 from hypothesis import strategies as st
 from snow_rl import warmstart
@@ -117,10 +117,16 @@ def test_verification_fails_on_another_activation_or_parent(baseline):
 
 @pytest.mark.parametrize("std_eps", [0.0, 0.01])
 @pytest.mark.parametrize("mode", ["welford", "ema"])
-def test_new_statistics_survive_braxs_next_update(mode, std_eps, tmp_path):
+@pytest.mark.parametrize("route", ["command", "loaded", "in memory"])
+def test_statistics_survive_braxs_next_update(route, mode, std_eps, tmp_path):
     _, params, config = brax_agent(mode=mode, std_eps=std_eps)
-    loaded = brax_checkpoint.load(save_with_brax(tmp_path, params, config))  # which forgets the mode
-    normaliser = warmstart.expand_params(loaded, 7, 12)[0].replace(mode=params[0].mode)
+    step = save_with_brax(tmp_path / "run", params, config)
+    if route == "command":
+        assert command("expand", step, tmp_path / "wide", "--insert", "state:5:2", "privileged_state:8:4") == 0
+        assert command("verify", step, tmp_path / "wide") == 0
+        normaliser = jax.tree.map(jax.numpy.asarray, brax_checkpoint.load(tmp_path / "wide")[0])
+    else:  # Brax's loader forgets the mode
+        normaliser = warmstart.expand_params(brax_checkpoint.load(step) if route == "loaded" else params, 7, 12)[0]
     spread = np.sqrt(1 - std_eps) * np.array([[1.0], [-1.0]] * 50, np.float32)
     batch = {
         key: np.hstack([old, np.tile(spread, WIDER[key] - SIZES[key])]) for key, old in samples(SIZES, 100, 1).items()
@@ -128,13 +134,22 @@ def test_new_statistics_survive_braxs_next_update(mode, std_eps, tmp_path):
     updated = running_statistics.update(normaliser, batch)
     np.testing.assert_allclose(updated.std["state"][5:], 1, atol=1e-5)
     np.testing.assert_allclose(updated.mean["privileged_state"][8:], 0, atol=1e-6)
+    unexpanded = running_statistics.update(params[0], samples(SIZES, 100, 1))
+    np.testing.assert_allclose(updated.std["state"][:5], unexpanded.std["state"], rtol=1e-5)
 
     ours = from_brax(normaliser)
-    assert ours.is_ema == (mode == "ema")
+    assert ours.is_ema == (mode == "ema" and route == "in memory")
     for name in ("mean", "std", "summed_variance"):
         np.testing.assert_allclose(
             getattr(ours.updated(batch), name)["state"], getattr(updated, name)["state"], 1e-4, 1e-6
         )
+
+
+def test_a_folder_whose_stds_would_collapse_is_not_verified(tmp_path, capsys):
+    _, params, config = brax_agent(mode="ema")
+    source = save_with_brax(tmp_path / "source", params, config)
+    wide = save_with_brax(tmp_path / "wide", warmstart.expand_params(params, 7, 12), config)
+    assert "would collapse" in refusal(capsys, "verify", source, wide)
 
 
 @pytest.mark.parametrize("length", [2, 3])

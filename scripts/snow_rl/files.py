@@ -28,11 +28,21 @@ def staged(destination: Path, overwrite: bool = False) -> Iterator[Path]:
         yield draft
         for path in draft.rglob("*") if draft.is_dir() else [draft]:
             if path.is_file():
-                with path.open("rb") as file:
-                    os.fsync(file.fileno())
-        if overwrite and draft.is_dir() and destination.exists():
-            destination.rename(draft.with_name("old"))
-        draft.replace(destination)
+                _flush(path)
+        old = draft.with_name("old")
+        try:
+            if overwrite and draft.is_dir() and destination.exists():
+                destination.rename(old)
+            draft.replace(destination)
+        finally:
+            if old.exists() and draft.exists():
+                old.rename(destination)
+
+
+def _flush(path: Path) -> None:
+    if os.access(path, os.W_OK) and not path.is_symlink():
+        with path.open("r+b") as file:  # Windows flushes only what is open for writing
+            os.fsync(file.fileno())
 
 
 def file_digests(path: Path) -> dict[str, str]:
@@ -50,4 +60,9 @@ def json_digest(value: Any) -> str:
 
 
 def write_json(path: Path, value: Any) -> None:
-    path.write_text(json.dumps(value, indent=1, sort_keys=True) + "\n", encoding="utf-8")
+    path.write_text(json.dumps(value, indent=1, sort_keys=True) + "\n", encoding="utf-8", newline="\n")
+
+
+def first_line(error: Exception) -> str:
+    """A library's message, short enough for ours."""
+    return str(error).strip().partition("\n")[0][:200]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from snow_rl.checkpoint.model import Checkpoint, by_key, layers
+from snow_rl.checkpoint.model import EXACT_GELU, Checkpoint, by_key, layers
 
 TANH_NORMAL_MIN_STD = 0.001
 
@@ -22,6 +22,12 @@ def _elu(x: np.ndarray, alpha: float = 1.0) -> np.ndarray:
     return np.where(x > 0, x, alpha * np.expm1(np.minimum(x, 0)))
 
 
+def _exact_gelu(x: np.ndarray) -> np.ndarray:
+    from scipy.special import ndtr  # slow to import, and seldom needed
+
+    return x * ndtr(x)
+
+
 ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "silu": lambda x: x * _sigmoid(x),
     "swish": lambda x: x * _sigmoid(x),
@@ -31,6 +37,7 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "celu": _elu,
     "selu": lambda x: 1.0507009873554805 * _elu(x, 1.6732632423543772),
     "gelu": lambda x: x * _sigmoid(2 * np.sqrt(2 / np.pi) * (x + 0.044715 * x**3)),
+    EXACT_GELU: _exact_gelu,
     "mish": lambda x: x * np.tanh(_softplus(x)),
     "tanh": np.tanh,
     "sigmoid": _sigmoid,

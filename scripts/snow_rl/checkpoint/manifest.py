@@ -16,6 +16,7 @@ from snow_rl.hardware import describe_hardware
 
 NAME = "manifest.json"
 FORMAT_VERSION = 1
+TEXT_FILES = (".json", ".txt", "_METADATA")  # which mean the same with either line ending
 
 
 def weights_digest(checkpoint: Checkpoint) -> str:
@@ -41,23 +42,39 @@ def write(folder: Path, checkpoint: Checkpoint) -> None:
     write_json(folder / NAME, manifest | {"manifest_digest": json_digest(manifest)})
 
 
-def read_checked(folder: Path) -> dict[str, Any]:
-    """The manifest, once it and every file that it lists have proved intact."""
+def is_in(folder: Path) -> bool:
+    """Other programs write files of this name too."""
+    return (folder / NAME).is_file() and b"weights_digest" in (folder / NAME).read_bytes()
+
+
+def read(folder: Path) -> dict[str, Any]:
     if not (folder / NAME).is_file():
         raise SnowError(f"{folder} is incomplete: {NAME} is missing")
     try:
         manifest = json.loads((folder / NAME).read_bytes())
         intact = manifest.pop("manifest_digest") == json_digest(manifest)
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         intact = False
     if not intact:
         raise SnowError(f"{folder} is damaged: {NAME} does not match its own digest")
     if manifest["format_version"] > FORMAT_VERSION:
         raise SnowError(f"{folder} has format version {manifest['format_version']}; upgrade snow-rl to open it")
-    found = file_digests(folder)
+    return manifest
+
+
+def read_checked(folder: Path) -> dict[str, Any]:
+    """The manifest, once it and every file that it lists have proved intact."""
+    manifest, found = read(folder), file_digests(folder)
     for name, digest in manifest["files"].items():
         if name not in found:
             raise SnowError(f"{folder} is incomplete: {name} is missing")
-        if found[name] != digest:
-            raise SnowError(f"{folder} is damaged: {name} does not match its digest")
+        if found[name] == digest:
+            continue
+        content = (folder / name).read_bytes()
+        if name.endswith(TEXT_FILES) and hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest() == digest:
+            continue
+        cause = ""
+        if b"\n" in content and content.count(b"\n") == content.count(b"\r\n"):
+            cause = "; if git's core.autocrlf converted it, mark the folder's files `-text` in .gitattributes"
+        raise SnowError(f"{folder} is damaged: {name} does not match its digest{cause}")
     return manifest

@@ -3,13 +3,28 @@
 import dataclasses
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from snow_rl.errors import SnowError
+
 Statistic = Any  # an array, or a dict of them by observation key
 FLAT_KEY = "state"  # what the only input of a checkpoint with flat observations is called
+USUAL_KEYS = {"actor": FLAT_KEY, "critic": "privileged_state"}  # as in Playground
+STATISTICS = ("mean", "std", "summed_variance")
+STD_RANGE = 1e-6, 1e6  # Brax clips every std to this
+ASSUMED_COUNT = 200_000_000  # for a file that keeps none; it lets fine-tuning barely move the statistics
+ASSUMED_STD = 0.3  # of exploration, for an actor that outputs only its mean
+EXACT_GELU = "exact_gelu"  # PyTorch's. Brax's `gelu` is the tanh approximation
+RECORDED_FACTS = ("insertions", "layout", "layout_digest")  # of a manifest's, those that a single file keeps
+
+
+class NeedsActivation(SnowError):
+    def __init__(self, path: Path, usual: str) -> None:
+        super().__init__(f"{path} does not record its activation; name it with --activation ({usual})")
 
 
 def by_key(statistic: Statistic) -> dict[str, np.ndarray]:
@@ -34,6 +49,10 @@ class Normaliser:
     std_eps: float = 0.0
 
     @property
+    def sizes(self) -> dict[str, int]:
+        return {key: len(mean) for key, mean in by_key(self.mean).items()}
+
+    @property
     def is_ema(self) -> bool:
         """Brax saves no mode. `summed_variance` is the variance in EMA mode, and count times it in Welford's."""
         summed = np.concatenate([values.ravel() for values in by_key(self.summed_variance).values()])
@@ -43,6 +62,13 @@ class Normaliser:
         if self.count <= 1 or not informative.any():
             return False
         return bool(np.median(summed[informative] / variance[informative]) < np.sqrt(float(self.count)))
+
+    def as_welford(self) -> "Normaliser":
+        """The same statistics in the form that Brax's loader takes all to have."""
+        if not self.is_ema:
+            return self
+        summed = map_keys(lambda _, variance: variance * np.float32(self.count), self.summed_variance)
+        return dataclasses.replace(self, summed_variance=summed)
 
     def summed_variance_for(self, std: np.ndarray) -> np.ndarray:
         """The entries from which Brax's next update recomputes this std."""
@@ -64,7 +90,7 @@ class Normaliser:
             self,
             count=count,
             mean=map_keys(lambda key, mean: mean + (batch[key].mean(axis=0) - mean) * size / count, self.mean),
-            std=map_keys(lambda _, values: np.clip(np.sqrt(values + self.std_eps), 1e-6, 1e6), variance),
+            std=map_keys(lambda _, values: np.clip(np.sqrt(values + self.std_eps), *STD_RANGE), variance),
             summed_variance=map_keys(lambda _, values: values * (1 if is_ema else count), variance),
         )
 
@@ -111,6 +137,24 @@ def input_size(network: Any) -> int:
     return layers(network)[0]["kernel"].shape[0]
 
 
+def mlp(dense: list[dict[str, np.ndarray]]) -> dict[str, Any]:
+    return {f"hidden_{index}": layer for index, layer in enumerate(dense)}
+
+
+def normal_policy(dense: list[dict[str, np.ndarray]], std_type: str, std: np.ndarray) -> dict[str, Any]:
+    """The params of a `normal` head, whose `std` is a logarithm if its type is `log`."""
+    noise = {"std_logparam": {"log_value": std}} if std_type == "log" else {"std_param": {"value": std}}
+    return {"params": {"MLP_0": mlp(dense[:-1]), "Dense_0": dense[-1], **noise}}
+
+
+def likeliest_key(sizes: Mapping[str, int], role: str, network: Any) -> str:
+    """Weights do not say which observation they read, so go by width, and then by Playground's names."""
+    fitting = [key for key, size in sizes.items() if size == input_size(network)]
+    if len(fitting) != 1 and USUAL_KEYS[role] not in fitting:
+        raise SnowError(f"cannot tell which of {sizes} the {role} reads with its {input_size(network)} inputs")
+    return USUAL_KEYS[role] if USUAL_KEYS[role] in fitting else fitting[0]
+
+
 @dataclass(frozen=True)
 class Checkpoint:
     normaliser: Normaliser
@@ -123,6 +167,15 @@ class Checkpoint:
     def observation_size(self) -> Any:
         """An int, or a dict of them by observation key."""
         return map_keys(lambda _, values: values.shape[-1], self.normaliser.mean)
+
+    @property
+    def input_sizes(self) -> dict[str, int]:
+        return self.normaliser.sizes
+
+    @property
+    def readers(self) -> dict[str, str]:
+        """The observation key of each network."""
+        return {role: key for role, (key, _) in self.networks.items()}
 
     @property
     def action_size(self) -> int:

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from typing import Any
 
-CHECKPOINT = "a Brax PPO step folder, a folder of steps, an ONNX actor, or `reference`"
+CHECKPOINT = "a Brax PPO step or run folder, an ONNX, msgpack or safetensors file, or `reference`"
 
 
 def add_command(

@@ -9,15 +9,17 @@ import jax
 import numpy as np
 
 from snow_rl.checkpoint.manifest import weights_digest
-from snow_rl.checkpoint.model import Checkpoint, Normaliser, by_key, layers, map_keys
+from snow_rl.checkpoint.model import STATISTICS, STD_RANGE, Checkpoint, Normaliser, layers, map_keys
 from snow_rl.checkpoint.storage import require_finite
 from snow_rl.config.values import unknown
 from snow_rl.errors import SnowError
-from snow_rl.sensing import layout
 
 MAX_INPUTS = 100_000
-INHERITED_FACTS = ("definition", "seed", "steps", "backend", "device")  # of the training behind the weights
+MAX_MEAN = 1e12  # so that a normalised value, and the square of one that is not, fit in float32
+# Of the training behind the weights, and of the file that they were first read from.
+INHERITED_FACTS = ("definition", "seed", "steps", "backend", "device", "assumed", "onnx")
 
+Masks = Mapping[str, np.ndarray]  # by key: true at the new channels of the expanded observation
 Statistics = Mapping[str, Mapping[str, Sequence[float]]]  # by key: "mean" and "std" of its new channels
 
 
@@ -38,28 +40,7 @@ class Insertion:
             raise SnowError(f"--insert takes KEY:INDEX:COUNT, such as state:103:53, not {text!r}") from None
 
 
-def sizes_of(normaliser: Normaliser) -> dict[str, int]:
-    return {key: len(mean) for key, mean in by_key(normaliser.mean).items()}
-
-
-def snow_insertions(source: Checkpoint) -> list[Insertion]:
-    sizes = sizes_of(source.normaliser)
-    found = {role: sizes[key] for role, (key, _) in source.networks.items()}
-    stock = dict(zip(("actor", "critic"), layout.STOCK_SIZES, strict=True))
-    if any(size != layout.STOCK_SIZES[stock[role]] for role, size in found.items()):
-        inputs = " and ".join(f"{size} {role}" for role, size in found.items())
-        raise SnowError(
-            f"the snow layout extends a G1 with 103 actor and 216 critic inputs, but this checkpoint has "
-            f"{inputs} inputs; say where to add channels with --insert KEY:INDEX:COUNT"
-        )
-    keys = {key: stock[role] for role, (key, _) in source.networks.items()}
-    if sizes.get(layout.CRITIC_KEY) == layout.STOCK_SIZES[layout.CRITIC_KEY]:
-        keys.setdefault(layout.CRITIC_KEY, layout.CRITIC_KEY)
-    return [Insertion(key, sizes[key], len(layout.ADDED[name])) for key, name in keys.items()]
-
-
-def new_channels(sizes: Mapping[str, int], insertions: Sequence[Insertion]) -> dict[str, np.ndarray]:
-    """For each key, a mask over the expanded observation that is true at the new channels."""
+def new_channels(sizes: Mapping[str, int], insertions: Sequence[Insertion]) -> Masks:
     for insertion in insertions:
         if insertion.key not in sizes:
             raise SnowError(unknown("observation key", insertion.key, sizes))
@@ -93,39 +74,62 @@ def expand_network(network: Any, is_new: np.ndarray) -> Any:
     return network
 
 
-def expand_normaliser(normaliser: Normaliser, masks: Mapping[str, np.ndarray], statistics: Statistics) -> Normaliser:
+def new_statistics(masks: Masks, statistics: Statistics) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """The mean and std of each key's new channels, which are 0 and 1 unless given."""
     for key in statistics:
         if key not in masks or not masks[key].any():
             raise SnowError(f"statistics are given for {key!r}, which gains no channels")
-    fills = {key: _new_statistics(normaliser, key, is_new.sum(), statistics) for key, is_new in masks.items()}
-    fields = {
-        name: map_keys(lambda key, old, name=name: spread(old, masks[key], fills[key][name]), getattr(normaliser, name))  # type: ignore[misc]
-        for name in ("mean", "std", "summed_variance")
-    }
-    return dataclasses.replace(normaliser, **fields)
+    found = {}
+    for key, is_new in masks.items():
+        given, count = statistics.get(key, {}), is_new.sum()
+        mean = np.array(given.get("mean", np.zeros(count)), float)
+        std = np.array(given.get("std", np.ones(count)), float)
+        if mean.shape != (count,) or std.shape != (count,):
+            raise SnowError(f"{key!r} gains {count} channels, but has {mean.size} means and {std.size} stds for them")
+        if not ((np.abs(mean) <= MAX_MEAN) & (STD_RANGE[0] <= std) & (std <= STD_RANGE[1])).all():
+            raise SnowError(
+                f"the new channels of {key!r} need finite means within {MAX_MEAN:g} of zero, "
+                f"and stds from {STD_RANGE[0]:g} to {STD_RANGE[1]:g}"
+            )
+        found[key] = mean, std
+    return found
 
 
-def _new_statistics(normaliser: Normaliser, key: str, count: int, statistics: Statistics) -> dict[str, np.ndarray]:
-    given = statistics.get(key, {})
-    mean, std = np.array(given.get("mean", np.zeros(count))), np.array(given.get("std", np.ones(count)))
-    if mean.shape != (count,) or std.shape != (count,):
-        raise SnowError(f"{key!r} gains {count} channels, but has {mean.size} means and {std.size} stds for them")
-    if not (np.isfinite(mean).all() and np.isfinite(std).all() and (std > 0).all()):
-        raise SnowError(f"the new channels of {key!r} need finite means and stds above zero")
-    std = np.maximum(std, np.sqrt(normaliser.std_eps))  # the least that Brax's next update can give
-    return {"mean": mean, "std": std, "summed_variance": normaliser.summed_variance_for(std)}
+def expand_normaliser(normaliser: Normaliser, masks: Masks, statistics: Statistics) -> Normaliser:
+    fills: dict[str, dict[str, np.ndarray]] = {name: {} for name in STATISTICS}
+    for key, (mean, std) in new_statistics(masks, statistics).items():
+        std = np.maximum(std, np.sqrt(normaliser.std_eps))  # the least that Brax's next update can give
+        for name, fill in zip(STATISTICS, (mean, std, normaliser.summed_variance_for(std)), strict=True):
+            fills[name][key] = fill
+
+    def widened(name: str) -> Any:
+        return map_keys(lambda key, old: spread(old, masks[key], fills[name][key]), getattr(normaliser, name))
+
+    return dataclasses.replace(normaliser, **{name: widened(name) for name in STATISTICS})
 
 
-def expand_checkpoint(
-    source: Checkpoint, insertions: Sequence[Insertion] = (), statistics: Statistics | None = None
+def insert_channels(
+    source: Checkpoint,
+    insertions: Sequence[Insertion],
+    statistics: Statistics | None = None,
+    facts: Mapping[str, Any] | None = None,
 ) -> Checkpoint:
-    """With no insertions, add the snow layout. New channels start at mean 0 and std 1 unless given."""
+    """`facts` go into the manifest, to say what the new channels are."""
     require_finite(source)
-    manifest = {name: fact for name, fact in (source.manifest or {}).items() if name in INHERITED_FACTS}
-    manifest |= {} if insertions else {"layout": "snow"}
-    insertions = insertions or snow_insertions(source)
-    masks = new_channels(sizes_of(source.normaliser), insertions)
+    masks = new_channels(source.input_sizes, insertions)
     networks = {role: expand_network(network, masks[key]) for role, (key, network) in source.networks.items()}
-    manifest |= {"parent": weights_digest(source), "insertions": [vars(each) for each in insertions]}
+    manifest = {name: fact for name, fact in (source.manifest or {}).items() if name in INHERITED_FACTS}
+    manifest |= {"parent": weights_digest(source), "insertions": [vars(each) for each in insertions], **(facts or {})}
     normaliser = expand_normaliser(source.normaliser, masks, statistics or {})
-    return Checkpoint(normaliser, networks["actor"], networks.get("critic"), source.architecture, manifest)
+    expanded = Checkpoint(normaliser, networks["actor"], networks.get("critic"), source.architecture, manifest)
+    require_finite(expanded)
+    return expanded
+
+
+def __getattr__(name: str) -> Any:
+    """The names that the stages still import from here."""
+    if name not in ("expand_checkpoint", "snow_insertions"):
+        raise AttributeError(name)
+    from snow_rl.sensing import widen
+
+    return widen.expand_for_snow if name == "expand_checkpoint" else widen.snow_insertions

@@ -8,20 +8,20 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from snow_rl.checkpoint.model import Normaliser, input_size
+from snow_rl.checkpoint.model import STATISTICS, USUAL_KEYS, Normaliser, input_size, likeliest_key
 from snow_rl.errors import SnowError
-from snow_rl.sensing.layout import ACTOR_KEY, CRITIC_KEY
-from snow_rl.warmstart.expand import Insertion, expand_network, expand_normaliser, new_channels, sizes_of
+from snow_rl.warmstart.expand import Insertion, expand_network, expand_normaliser, new_channels
 from snow_rl.warmstart.verify import TOLERANCE, VerificationError
 
 Params = Sequence[Any]
-STATISTICS = ("mean", "std", "summed_variance")
 
 
 def expand_params(params: Params, actor_obs_size: int, critic_obs_size: int | None = None) -> Params:
     """Pad the actor's and the critic's inputs at the tail, up to these sizes."""
     normaliser = _normaliser(params)
-    sizes = sizes_of(normaliser)
+    if not getattr(params[0], "mode", 0):  # Welford's, which Brax's loader claims whatever was saved
+        normaliser = normaliser.as_welford()
+    sizes = normaliser.sizes
     actor_key, critic_key = _keys(params, sizes)
     wanted = {actor_key: _width(actor_obs_size)}
     if critic_key is not None and critic_obs_size is not None:
@@ -47,7 +47,7 @@ def expand_for_env(params: Params, env: Any) -> Params:
 
 def added_channel_slice(baseline_actor_size: int, env: Any) -> slice:
     """Where the channels that the baseline never saw lie in the actor's observation."""
-    size = _env_size(env, ACTOR_KEY)
+    size = _env_size(env, USUAL_KEYS["actor"])
     if size < baseline_actor_size:
         raise SnowError(f"the environment has {size} actor inputs, fewer than the baseline's {baseline_actor_size}")
     return slice(baseline_actor_size, size)
@@ -90,23 +90,17 @@ def _normaliser(params: Params) -> Normaliser:
         raise SnowError(f"expected (normaliser, policy) or (normaliser, policy, value), not {len(params)} items")
     state = params[0]
     statistics = {name: jax.tree.map(np.asarray, getattr(state, name)) for name in STATISTICS}
-    return Normaliser(**statistics, count=int(state.count), std_eps=float(state.std_eps))
+    return Normaliser(**statistics, count=int(state.count), std_eps=float(getattr(state, "std_eps", 0)))
 
 
 def _keys(params: Params, sizes: dict[str, int]) -> tuple[str, str | None]:
-    """Params do not say which observation each network reads, so go by width, and then by Playground's names."""
-
-    def reader(role: str, network: Any, usual: str) -> str:
-        fitting = [key for key, size in sizes.items() if size == input_size(network)]
-        if len(fitting) != 1 and usual not in fitting:
-            raise SnowError(f"cannot tell which of {sizes} the {role} reads with its {input_size(network)} inputs")
-        return usual if usual in fitting else fitting[0]
-
-    actor_key = reader("actor", params[1], ACTOR_KEY)
+    actor_key = likeliest_key(sizes, "actor", params[1])
     if len(params) == 3:
-        return actor_key, reader("critic", params[2], CRITIC_KEY)
+        return actor_key, likeliest_key(sizes, "critic", params[2])
     others = [key for key in sizes if key != actor_key]
-    return actor_key, CRITIC_KEY if CRITIC_KEY in others else others[0] if len(others) == 1 else None
+    if USUAL_KEYS["critic"] in others:
+        return actor_key, USUAL_KEYS["critic"]
+    return actor_key, others[0] if len(others) == 1 else None
 
 
 def _width(size: Any) -> int:
@@ -121,5 +115,5 @@ def _env_size(env: Any, key: str) -> int:
 
 
 def _env_sizes(params: Params, env: Any) -> tuple[int, int | None]:
-    actor_key, critic_key = _keys(params, sizes_of(_normaliser(params)))
+    actor_key, critic_key = _keys(params, _normaliser(params).sizes)
     return _env_size(env, actor_key), None if critic_key is None else _env_size(env, critic_key)
