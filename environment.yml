@@ -5,4 +5,5 @@ dependencies:
   - python=3.11
   - pip
   - pip:
-      - -e . # pyproject.toml pins the versions
+      - -c constraints.txt
+      - -e .
