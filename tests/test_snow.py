@@ -144,3 +144,12 @@ def test_a_grid_remembers_a_place_until_it_forgets(x, y):
     grid = Grid.empty(8, 1).raise_to(here, jnp.array([3.0]))
     assert grid.read(here) == 3 == grid.forget(False).read(here)
     assert grid.read(here + 8 * CELL) == grid.read(here + CELL) == grid.forget(True).read(here) == 0
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 9)), min_size=8, max_size=8))
+def test_a_cell_keeps_the_deepest_of_the_marks_that_share_it(marks):
+    cells, depths = np.array(marks).T
+    xy = CELL * (np.stack([cells, 0 * cells], axis=1) + 0.5)
+    stale = Grid.empty(8, 1).raise_to(xy, jnp.full((8, 1), 99.0)).forget(True)
+    grid = stale.raise_to(xy[:4], 1.0 * depths[:4, None]).raise_to(xy[4:], 1.0 * depths[4:, None])
+    assert grid.read(xy)[:, 0].tolist() == [depths[cells == cell].max() for cell in cells]

@@ -9,6 +9,7 @@ import pytest
 from snow_rl.checkpoint import storage
 from snow_rl.config.load import load_config
 from snow_rl.config.terrain import BENCHMARK, Terrain
+from snow_rl.config.training import Sensors
 from snow_rl.evaluation import benchmark
 from snow_rl.evaluation.play import episode_keys, g1_policy, play, recorded_observations
 from snow_rl.robot.heading import heading
@@ -137,7 +138,7 @@ def test_random_actions_under_randomised_dynamics_give_the_learner_only_finite_n
 def test_every_channel_is_live_and_blanking_touches_only_the_actor():
     config = load_config()
     terrains = [(config.all_terrains[name], weight) for name, weight in config.finetune.terrains.items()]
-    task = SnowG1(terrains, settings=config.finetune.simulation, blanked=layout.ARMS["no_map"])
+    task = SnowG1(terrains, settings=config.finetune.simulation, blanked=["map"])
     seen = recorded_observations(task, storage.load("reference-snow"), episodes=96, steps=300)
     actor, critic = seen["state"], seen["privileged_state"]
     assert (actor.shape[1], critic.shape[1], len(layout.SENSED)) == (156, 273, 53)
@@ -177,3 +178,9 @@ def test_the_crampon_has_its_specified_noise(task):
     assert (readings.penetration - snow.feet.penetration).std() == pytest.approx(0.35e-3, rel=0.02)
     assert 1 - readings.received.mean() == pytest.approx(0.003, abs=0.001)
     np.testing.assert_allclose(readings.radar.depth / 0.04, np.round(readings.radar.depth / 0.04), atol=1e-4)
+
+    noisier = Sensors(noise=2, radar_noise=1.5)
+    louder = jax.vmap(lambda key: crampon.measure(key, snow.feet, snow.ground, noisier))(episode_keys(0, 20_000))
+    assert (louder.force - snow.feet.spike_force).std() == pytest.approx(2.4, rel=0.02)
+    assert louder.radar.density.std() == pytest.approx(90, rel=0.02)
+    np.testing.assert_allclose(louder.radar.depth / 0.12, np.round(louder.radar.depth / 0.12), atol=1e-4)

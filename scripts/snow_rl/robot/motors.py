@@ -14,7 +14,7 @@ def torque(model: mujoco.MjModel, actuator_force: jax.Array, joint_velocity: jax
 def work(model: mujoco.MjModel, actuator_forces: jax.Array, joint_velocities: jax.Array) -> jax.Array:
     """Each motor's work in each substep, from its force in each and its velocity before and after each.
 
-    Euler's step takes forces from the velocity before it, and moves the joint by the velocity after it.
+    Euler's step holds the torque of its start, while the velocity changes evenly.
     """
     before, after = joint_velocities[:-1], joint_velocities[1:]
-    return torque(model, actuator_forces, before) * after * model.opt.timestep
+    return torque(model, actuator_forces, before) * (before + after) / 2 * model.opt.timestep

@@ -47,4 +47,7 @@ def source(term: str) -> tuple[Path, str]:
 
 def load(term: str) -> Callable[[Any], Any]:
     path, function = source(term)
-    return runpy.run_path(str(path))[function]
+    try:
+        return runpy.run_path(str(path))[function]
+    except Exception as error:  # a user's own file may raise anything
+        raise SnowError(f"{path} failed to load: {error}") from error
