@@ -97,6 +97,16 @@ def test_the_actor_finds_the_best_action(tmp_path, changes):
     assert outputs["action_std"][0] == outputs["action_std"][1] < 0.4
 
 
+def test_the_noise_fades_so_that_the_mean_action_is_the_one_that_was_trained(tmp_path):
+    """Overshooting costs little and falling short much, so a noisy actor does best to aim high."""
+    task = Probe(lambda cue, action, step: (jnp.minimum(5 * action, -action), False), clock=False)
+    settings = {"head": "normal", "entropy_coefficient": 0.5, "iterations": 100, "discount": 0, "mirror": False}
+    noisy, _, _ = outputs_after_training(task, tmp_path / "noisy", [[0.0, 0]], **settings)
+    faded, _, metrics = outputs_after_training(task, tmp_path / "faded", [[0.0, 0]], final_noise=0.1, **settings)
+    assert abs(faded["action"].item()) < noisy["action"].item() / 3
+    assert metrics["action_std"].iloc[-1] == pytest.approx(0.1 * faded["action_std"].item(), rel=0.05)
+
+
 def test_still_arms_stay_deaf_to_the_observation(tmp_path):
     task = Probe(aim, clock=False)
     task.still_actions = slice(1)

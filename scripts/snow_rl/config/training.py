@@ -102,6 +102,7 @@ class PPO(Section):
     normalise_rewards: bool
     mirror: bool
     critic_warmup_steps: Steps
+    final_noise: Annotated[Real, Field(ge=0.05, le=1)] = 1.0
 
     @property
     def batch(self) -> int:

@@ -32,6 +32,12 @@ def networks_of(checkpoint: Checkpoint) -> ppo_networks.PPONetworks:
     return make_networks(checkpoint.architecture, checkpoint.observation_size, checkpoint.action_size)
 
 
+def exploration(networks: ppo_networks.PPONetworks, logits: Any, noise: jax.Array) -> Any:
+    """The Gaussian that raw actions are drawn from: the actor's, with `noise` times its std."""
+    gaussian = networks.parametric_action_distribution.create_dist(logits)
+    return type(gaussian)(gaussian.loc, noise * gaussian.scale)
+
+
 def to_brax(normaliser: Normaliser) -> running_statistics.RunningStatisticsState:
     """Running statistics in Welford's form, whichever form they were saved in."""
     count = int(normaliser.count)

@@ -23,6 +23,7 @@ from snow_rl.tasks.interface import Task
 KL_BAND = 2**0.5  # the rate moves when the KL is this factor off its target
 RATE_STEP = 1.25
 FIRST_STEERED_RATE = 0.1  # of the configured rate
+NOISE_FADES = 0.5, 0.85  # between these shares of the run
 
 
 class TrainingState(struct.PyTreeNode):
@@ -95,8 +96,9 @@ class Trainer:
 
     def collect(self, state: TrainingState) -> tuple[episodes.Environments, rollout.Rollout]:
         actor, key = (state.normaliser, state.weights["policy"]), jax.random.split(state.key, 3)[1]
+        envs, noise = self._split(state.envs), self._noise(state)
         envs, steps = rollout.collect(
-            self.task, self.networks, actor, self._split(state.envs), state.difficulty, key, self.settings.unroll
+            self.task, self.networks, actor, envs, state.difficulty, noise, key, self.settings.unroll
         )
         return self._split(envs), steps
 
@@ -117,14 +119,14 @@ class Trainer:
         reward_scaler, samples = self._samples(state, normaliser, steps)
         rate = self._learning_rate(state)
         weights, optimiser, losses = self.learner.update(
-            state.weights, state.optimiser, normaliser, samples, key, rate, actor_learns
+            state.weights, state.optimiser, normaliser, samples, key, rate, self._noise(state), actor_learns
         )
         kl, target = losses["kl"][-1].mean(), self.settings.kl_target
-        steer = jnp.select([kl > target * KL_BAND, kl < target / KL_BAND], [-1, 1], 0)
+        change = jnp.select([kl > target * KL_BAND, kl < target / KL_BAND], [1 / RATE_STEP, RATE_STEP], 1.0)
         state = state.replace(
             weights=weights,
             optimiser=optimiser,
-            steered_rate=jnp.where(actor_learns, rate * RATE_STEP**steer, state.steered_rate),
+            steered_rate=jnp.where(actor_learns, rate * change, state.steered_rate),
             normaliser=normaliser,
             reward_scaler=reward_scaler,
         )
@@ -163,6 +165,11 @@ class Trainer:
         elapsed = (state.iteration + 1) * (settings.batch / curriculum.full_by) if curriculum.full_by else 0.0
         least = curriculum.start + (1 - curriculum.start) * elapsed if curriculum.full_by else 0.0
         return jnp.minimum(jnp.maximum(state.difficulty + curriculum.rate * slack / settings.environments, least), 1)
+
+    def _noise(self, state: TrainingState) -> jax.Array:
+        """Scores and robots use the mean action, which walks differently from a noisy one, so the noise fades."""
+        shares = jnp.array([1, self.settings.final_noise])
+        return jnp.interp(state.iteration / self.settings.iterations, jnp.array(NOISE_FADES), shares)
 
     def _learning_rate(self, state: TrainingState) -> jax.Array:
         settings = self.settings

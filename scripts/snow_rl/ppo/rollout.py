@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from brax.training.agents.ppo.networks import PPONetworks
 from flax import struct
 
+from snow_rl.ppo.agent import exploration
 from snow_rl.tasks import episodes
 from snow_rl.tasks.interface import Observation, Task
 
@@ -27,24 +28,26 @@ def collect(
     params: tuple[Any, Any],
     envs: episodes.Environments,
     difficulty: jax.Array,
+    noise: jax.Array,
     key: jax.Array,
     length: int,
 ) -> tuple[episodes.Environments, Rollout]:
     distribution = networks.parametric_action_distribution
     reset_key, noise_key = jax.random.split(key)
-    noises = jax.random.normal(noise_key, (length, len(envs.finished), task.action_size))
+    draws = jax.random.normal(noise_key, (length, len(envs.finished), task.action_size))
 
     def step(envs: episodes.Environments, random: Any) -> tuple[episodes.Environments, Any]:
-        envs = episodes.restart_finished(task, envs, random[0], difficulty)
+        reset_key, draw = random
+        envs = episodes.restart_finished(task, envs, reset_key, difficulty)
         obs = envs.state.obs
         logits = networks.policy_network.apply(*params, obs)
-        gaussian = distribution.create_dist(logits)
-        raw_action = gaussian.loc + gaussian.scale * random[1]
+        gaussian = exploration(networks, logits, noise)
+        raw_action = gaussian.loc + gaussian.scale * draw
         envs, outcome = episodes.advance(task, envs, distribution.postprocess(raw_action))
         return envs, (obs, raw_action, logits, outcome)
 
-    envs, (obs, raw_action, logits, outcome) = jax.lax.scan(step, envs, (jax.random.split(reset_key, length), noises))
-    gaussian = distribution.create_dist(logits)
+    envs, (obs, raw_action, logits, outcome) = jax.lax.scan(step, envs, (jax.random.split(reset_key, length), draws))
+    gaussian = exploration(networks, logits, noise)
     log_prob = gaussian.log_prob(raw_action).sum(axis=-1)  # tanh's Jacobian cancels in every ratio
     return envs, Rollout(obs, raw_action, log_prob, gaussian.loc, gaussian.scale, outcome)
 

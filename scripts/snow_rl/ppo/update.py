@@ -14,6 +14,7 @@ from flax import struct
 from snow_rl.checkpoint.model import layers
 from snow_rl.config.training import PPO
 from snow_rl.ppo import losses
+from snow_rl.ppo.agent import exploration
 from snow_rl.symmetry import Mirror
 from snow_rl.tasks.interface import Observation
 
@@ -50,12 +51,14 @@ class Learner:
             optax.scale_by_adam(eps=self.settings.adam_epsilon),
         )
 
-    def loss(self, weights: Weights, normaliser: Any, batch: Samples, key: jax.Array) -> tuple[jax.Array, Metrics]:
+    def loss(
+        self, weights: Weights, normaliser: Any, batch: Samples, noise: jax.Array, key: jax.Array
+    ) -> tuple[jax.Array, Metrics]:
         settings, distribution = self.settings, self.networks.parametric_action_distribution
         logits = self.networks.policy_network.apply(normaliser, weights["policy"], batch.obs)
         share = jax.tree.map(lambda column: column[: math.ceil(settings.critic_share * len(column))], batch)
         value = self.networks.value_network.apply(normaliser, weights["value"], share.obs)
-        gaussian = distribution.create_dist(logits)
+        gaussian = exploration(self.networks, logits, noise)
         log_ratio = gaussian.log_prob(batch.raw_action).sum(axis=-1) - batch.log_prob
         ratio = jnp.exp(jnp.where(batch.mirrored, jnp.minimum(log_ratio, MAX_MIRRORED_LOG_RATIO), log_ratio))
         advantage = (batch.advantage - batch.advantage.mean()) / (batch.advantage.std() + 1e-8)
@@ -83,6 +86,7 @@ class Learner:
         samples: Samples,
         key: jax.Array,
         learning_rate: jax.Array,
+        noise: jax.Array,
         actor_learns: jax.Array,
     ) -> tuple[Weights, Any, Metrics]:
         """The metrics have one row an epoch and one column a minibatch."""
@@ -92,11 +96,11 @@ class Learner:
             samples = jax.tree.map(lambda a, b: jnp.concatenate([a, b]), samples, _mirrored(self.mirror, samples))
 
         def descend(carry: Any, step: tuple[jax.Array, jax.Array]) -> tuple[Any, Metrics]:
-            weights, optimiser_state = carry
-            batch = jax.tree.map(lambda column: column[step[0]], samples)
+            (weights, optimiser_state), (rows, key) = carry, step
+            batch = jax.tree.map(lambda column: column[rows], samples)
             if self.sharding:
                 batch = jax.lax.with_sharding_constraint(batch, self.sharding)
-            gradient, metrics = jax.grad(self.loss, has_aux=True)(weights, normaliser, batch, step[1])
+            gradient, metrics = jax.grad(self.loss, has_aux=True)(weights, normaliser, batch, noise, key)
             gradient["policy"] = jax.tree.map(lambda g: jnp.where(actor_learns, g, 0.0), gradient["policy"])
             layers(gradient["policy"])[-1]["kernel"] *= ~self.constant_outputs
             direction, optimiser_state = self.optimiser.update(gradient, optimiser_state)
