@@ -125,7 +125,7 @@ def test_on_windows_only_surgery_runs(monkeypatch, capsys):
     assert main(["inspect", "small"]) == 0
 
 
-def test_surgery_loads_no_simulator_and_help_loads_no_jax():
+def test_surgery_loads_no_simulator_and_nothing_posix_and_help_loads_no_jax():
     code = """
 import sys
 from snow_rl.cli import main
@@ -133,5 +133,8 @@ assert not {"jax", "numpy"} & set(sys.modules)
 assert main("expand reference wide".split()) == main("verify reference wide".split()) == 0
 assert main("export wide a.onnx".split()) == main("inspect a.onnx".split()) == 0
 assert not {"mujoco", "brax", "mujoco_playground", "snakemake"} & set(sys.modules)
+ours = [module for name, module in sys.modules.items() if name.startswith("snow_rl")]
+used = {getattr(each, "__name__", None) for module in ours for each in vars(module).values()}
+assert "os" in used and not used & {"fcntl", "resource", "pwd", "grp", "termios", "signal"}
 """
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from snow_rl.checkpoint import inference, onnx_graph, storage
 from snow_rl.errors import SnowError
 from snow_rl.sensing import identity
-from snow_rl.warmstart import Insertion
+from snow_rl.warmstart import Insertion, expand_checkpoint
 from snow_rl.warmstart.graph import expand_graph
 
 INSERT = "--insert state:2:3 state:6:1"
@@ -38,7 +38,7 @@ def whole_tanh(g):
 
 def computed_std(g):
     std = g.apply("Add", g.apply("Constant", value=onnx.numpy_helper.from_array(np.ones((1, 6), np.float32))), 0.01)
-    g.mlp(g.apply("Div", g.apply("Sub", g.apply("Identity", "policy_in"), g.draw(6)), std))
+    g.mlp(g.apply("Div", g.apply("Sub", g.apply("Flatten", "policy_in"), g.draw(6)), std))
 
 
 def scaled_then_shifted(g):
@@ -203,7 +203,7 @@ def test_verification_fails_on_any_change_to_the_graph(capsys):
 @pytest.mark.parametrize("structure", [plain, scaled_then_shifted])
 def test_statistics_go_into_the_graphs_normaliser(structure):
     build(structure)
-    Path("s.yaml").write_text("state: {mean: [7], std: [0.5]}")
+    Path("s.yaml").write_text("policy_in: {mean: [7], std: [0.5]}")
     assert command("expand a.onnx b.onnx --insert policy_in:1:1 --statistics s.yaml") == 0
     normaliser = storage.load("b.onnx").normaliser
     np.testing.assert_allclose([normaliser.mean["state"][1], normaliser.std["state"][1]], [7, 0.5], 1e-6)
@@ -225,10 +225,30 @@ def test_other_inputs_and_ranks():
     np.testing.assert_array_equal(after, run_onnx("a.onnx", obs, command=told[:, 1:]))
 
 
+def test_a_motion_table_indexed_by_a_second_input():
+    g = GraphBuilder()
+    plain(g)
+    g.apply("Gather", g.draw(4, 3), g.apply("Cast", "time_step", to=onnx.TensorProto.INT64), name="pose")
+    g.save("a.onnx", outputs={"actions": [1, 3], "pose": [1, 3]}, others={"time_step": [1]})
+    assert command(f"expand a.onnx b.onnx {INSERT}") == command("verify a.onnx b.onnx") == 0
+    obs, step = samples(6, 5), np.array([2], np.float32)
+    after = run_onnx("b.onnx", np.insert(obs, NEW, 9, axis=1), time_step=step)
+    np.testing.assert_allclose(after, run_onnx("a.onnx", obs, time_step=step), 1e-5, 1e-5)
+
+
+def test_an_old_model_that_lists_its_weights_as_inputs():
+    model = onnx.load(build(clipped))
+    model.ir_version = 3
+    for each in model.graph.initializer:
+        model.graph.input.append(onnx.helper.make_tensor_value_info(each.name, each.data_type, each.dims))
+    onnx.save(model, "a.onnx")
+    assert command(f"expand a.onnx b.onnx {INSERT}") == command("verify a.onnx b.onnx") == 0
+    obs = samples(6, 5)
+    np.testing.assert_allclose(run_onnx("b.onnx", np.insert(obs, NEW, 9, axis=1)), run_onnx("a.onnx", obs), 1e-5, 1e-5)
+
+
 @given(st.lists(st.builds(Insertion, st.just("state"), st.integers(0, 6), st.integers(1, 3)), min_size=1, max_size=3))
 def test_editing_the_graph_agrees_with_expanding_the_checkpoint(insertions):
-    from snow_rl.warmstart import expand_checkpoint
-
     graph = expand_graph(onnx_graph.load(Path(build(plain))), insertions, {}, {})
     obs = {"state": samples(graph.input_sizes["state"], 4)}
     expected = inference.outputs(expand_checkpoint(storage.load("a.onnx"), insertions), obs)["action"]

@@ -28,8 +28,9 @@ from snow_rl.files import first_line
 PLAIN: dict[str, dict[str, float]] = {
     "Gemm": {"alpha": 1, "beta": 1, "transA": 0}, "Cast": {"to": onnx.TensorProto.FLOAT}, "Elu": {"alpha": 1},
     "Celu": {"alpha": 1}, "Swish": {"alpha": 1}, "LeakyRelu": {"alpha": 0.01},
-    "Selu": {"alpha": 1.6732632, "gamma": 1.050701},
+    "Selu": {"alpha": 1.6732632, "gamma": 1.050701}, "Flatten": {"axis": 1},
 }  # fmt: skip
+COPIES = ("Identity", "Cast", "Flatten")  # of a (batch, channel) array in float32
 Layer = dict[str, np.ndarray]
 
 
@@ -55,7 +56,7 @@ class _Chain:
         raise NotBrax(self.graph, what or (f"{self.nodes[0].op_type} node" if self.nodes else "last node"))
 
     def skip_copies(self) -> None:
-        while self.nodes and self.nodes[0].op_type in ("Identity", "Cast"):
+        while self.nodes and self.nodes[0].op_type in COPIES:
             self.take()
 
     def comes(self, *operators: str) -> bool:

@@ -1,6 +1,7 @@
 """The commands that read and write checkpoints."""
 
 import argparse
+import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +24,8 @@ def _insertions(options: argparse.Namespace, source: "Opened") -> tuple[list["In
     """With the number of frames by key."""
     from snow_rl.warmstart import Insertion, frames
 
-    given, sizes = source.keyed([Insertion.parse(text) for text in options.insert]), source.policy.input_sizes
+    given = [dataclasses.replace(each, key=source.key_for(each.key)) for each in map(Insertion.parse, options.insert)]
+    sizes = source.policy.input_sizes
     counts = frames.parse_frames(options.frames, sizes, given)
     return frames.in_every_frame(given, counts, sizes), counts
 
@@ -39,7 +41,7 @@ def _expand(options: argparse.Namespace) -> None:
         source,
         options.destination,
         insertions or widen.snow_insertions(source.policy),
-        frames.for_every_frame(given, counts),
+        frames.for_every_frame({source.key_for(key): each for key, each in given.items()}, counts),
         facts={} if insertions else identity.stamp(),
         overwrite=options.overwrite,
         current_brax=options.current_brax,
@@ -52,6 +54,7 @@ def _verify(options: argparse.Namespace) -> None:
 
     observations = statistics.read_samples(options.observations) if options.observations else None
     source, expanded = on_disk.open_pair(options.source, options.destination, options.activation)
+    observations = observations and {source.key_for(key): rows for key, rows in observations.items()}
     print(on_disk.verify_pair(source, expanded, _insertions(options, source)[0], observations))
 
 

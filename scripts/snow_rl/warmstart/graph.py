@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from snow_rl.checkpoint.onnx_graph import Graph, all_nodes, attributes_of, subgraphs, with_record
+from snow_rl.checkpoint.onnx_graph import Graph, all_nodes, attributes_of, shape_of, subgraphs, with_record
 from snow_rl.checkpoint.onnx_parse import folded
 from snow_rl.errors import SnowError
 from snow_rl.warmstart.expand import Insertion, Statistics, new_channels, new_statistics, spread
@@ -45,6 +45,7 @@ def expand_graph(
 def front(graph: Graph, key: str) -> list[onnx.NodeProto] | None:
     """The nodes from an input up to the dense layers that read it. None if anything else sees its channels."""
     wide, nodes, constants = {graph.inputs[key].name}, [], graph.constants
+    is_matrix = len(shape_of(graph.inputs[key])) == 2
     for node in graph.model.graph.node:
         if any(wide & set(inner.input) for subgraph in subgraphs(node) for inner in all_nodes(subgraph)):
             return None
@@ -53,7 +54,8 @@ def front(graph: Graph, key: str) -> list[onnx.NodeProto] | None:
         varying = [name for name in node.input if name and name not in constants]
         if node.domain or len(varying) > 1 or (node.input[0] not in wide and node.op_type not in COMMUTATIVE):
             return None
-        if node.op_type in CHANNELWISE:
+        keeps_axes = node.op_type == "Flatten" and is_matrix and attributes_of(node).get("axis", 1) == 1
+        if node.op_type in CHANNELWISE or keeps_axes:
             wide.add(node.output[0])
         elif node.op_type not in DENSE or constants[node.input[1]].ndim != 2 or attributes_of(node).get("transA"):
             return None

@@ -13,7 +13,7 @@ from snow_rl.checkpoint.locate import locate
 from snow_rl.checkpoint.model import FLAT_KEY, Checkpoint, NeedsActivation
 from snow_rl.errors import SnowError
 from snow_rl.warmstart.expand import Insertion, Statistics, insert_channels
-from snow_rl.warmstart.verify import Observations, Report, find_masks, require, verify_checkpoints
+from snow_rl.warmstart.verify import Observations, Report, VerificationError, find_masks, verify_checkpoints
 
 if TYPE_CHECKING:
     from snow_rl.checkpoint.onnx_graph import Graph
@@ -26,13 +26,13 @@ class Opened:
     path: Path
     policy: "Checkpoint | Graph"  # a graph wherever it need not become a Brax checkpoint
 
-    def keyed(self, insertions: Sequence[Insertion]) -> list[Insertion]:
+    def key_for(self, given: str) -> str:
         """An ONNX model's first input goes by its own name as well as by `state`."""
         if isinstance(self.policy, Checkpoint):
             name, key = (self.policy.manifest or {}).get("onnx", {}).get("input"), FLAT_KEY
         else:
             name, key = self.policy.first_input.name, self.policy.readers["actor"]
-        return [dataclasses.replace(each, key=key) if each.key == name else each for each in insertions]
+        return key if given == name else given
 
 
 def _open(path: Path, as_graph: bool, activation: str | None) -> Opened:
@@ -48,7 +48,7 @@ def _format_for(source: Path, destination: Path) -> Format:
     suffix, own = destination.suffix.lower(), format_of(source)
     if SUFFIXES.get(suffix, own) != own:
         kind = "an ONNX" if suffix == ".onnx" else f"a {SUFFIXES[suffix]}"
-        raise SnowError(f"only {kind} source expands into a {suffix} file; name a folder, which `export` makes ONNX of")
+        raise SnowError(f"only {kind} source expands into a {suffix} file; name a folder, and then `export` it")
     return own if suffix in SUFFIXES or (suffix and suffix == source.suffix.lower()) else "orbax"
 
 
@@ -80,9 +80,8 @@ def write_expanded(
     expanded = insert_channels(policy, insertions, statistics, facts)
     if written_as == "orbax":
         report = verify_checkpoints(policy, expanded, insertions)
-        storage.save(
-            expanded, destination, overwrite, source.path if source.path.is_dir() and not current_brax else None
-        )
+        like = source.path if source.path.is_dir() and not current_brax else None
+        storage.save(expanded, destination, overwrite, like)
         return report
     with drafted(destination, overwrite, folder=False) as draft:
         if written_as == "msgpack":
@@ -118,10 +117,8 @@ def verify_pair(
 
         return verify_graphs(old, new, insertions, observations)  # type: ignore[arg-type]
     report = verify_checkpoints(old, new, insertions, observations)
-    collapses = expanded.path.is_dir() and new.normaliser.is_ema
-    require(
-        not collapses, "its statistics are in EMA form, so its stds would collapse once Brax loads and updates them"
-    )
+    if expanded.path.is_dir() and new.normaliser.is_ema:
+        raise VerificationError("its statistics are in EMA form, so its stds would collapse once Brax resumes from it")
     if format_of(source.path) != "onnx":
         return report
     from snow_rl.checkpoint import onnx_graph, onnx_probe

@@ -25,12 +25,10 @@ class Given(Section):
 
 def read_statistics(path: Path) -> Statistics:
     """YAML or JSON gives `mean` and `std` by key. An .npz gives samples of the new channels by key."""
-    suffix = path.suffix.lower()
-    if suffix == ".npz":
+    if path.suffix.lower() == ".npz":
         return {key: _measured(rows) for key, rows in read_samples(path).items()}
     try:
-        written = _read_json(path) if suffix == ".json" else load.read_yaml(path)
-        given = TypeAdapter(dict[str, Given]).validate_python(written)
+        given = TypeAdapter(dict[str, Given]).validate_python(_read_text(path))
     except ValidationError as error:
         raise SnowError(f"{path}: {load.explain(error)}") from None
     return {key: each.model_dump(exclude_none=True) for key, each in given.items()}
@@ -43,21 +41,21 @@ def _measured(rows: np.ndarray) -> dict[str, list[float]]:
     return {"mean": mean.tolist(), "std": np.where(std < STD_RANGE[0], 1, std).tolist()}
 
 
-def _read_json(path: Path) -> Any:
-    """Not as YAML, which forbids the tabs that JSON may be indented with."""
+def _read_text(path: Path) -> Any:
+    """JSON is not simply read as YAML, which forbids the tabs that it may be indented with."""
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         for key, times in Counter(key for key, _ in pairs).items():
             if times > 1:
-                raise ValueError(f"the key {key!r} is given twice")
+                raise SnowError(f"{path}: the key {key!r} is given twice")
         return dict(pairs)
 
     if path.stat().st_size > load.MAX_BYTES:
         raise SnowError(f"{path} is larger than {load.MAX_BYTES} bytes, which is the limit")
     try:
         return json.loads(path.read_bytes(), object_pairs_hook=without_repeats)
-    except (ValueError, RecursionError) as error:
-        raise SnowError(f"{path} is not valid JSON: {error}") from None
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
+        return load.read_yaml(path)
 
 
 def read_samples(path: Path) -> dict[str, np.ndarray]:

@@ -40,11 +40,9 @@ def verify_graphs(
             raise difference from None
         verify_checkpoints(*checkpoints, insertions)
 
-    normalisers = {key: _normalisation(expanded, key) for key in masks}
     runtime = {}
     for spread in SPREADS:
-        obs = {key: probes(*normalisers[key], np.where(is_new, LARGE, spread)) for key, is_new in masks.items()}
-        runtime[f"{spread} std"] = _deviation(source, expanded, obs, masks, spread)
+        runtime[f"{spread} std"] = _deviation(source, expanded, _probes(source, expanded, masks, spread), masks, spread)
     if observations is not None:
         require_columns(observations, masks)
         runtime["recorded observations"] = _deviation(source, expanded, observations, masks, 1)
@@ -109,6 +107,20 @@ def _essentials(graph: Graph, masks: Masks) -> Iterator[list[Any]]:
         places |= {name: f"output {place} of node {index}" for place, name in enumerate(node.output)}
 
 
+def _probes(source: Graph, expanded: Graph, masks: Masks, spread: float) -> Observations:
+    """Noise in every input, or zeros in those that do not grow if the source refuses noise, as in a table's index."""
+    obs = {
+        key: probes(*_normalisation(expanded, key), np.where(is_new, LARGE, spread)) for key, is_new in masks.items()
+    }
+    if all(is_new.any() for is_new in masks.values()):
+        return obs
+    try:
+        source.run(old_channels(obs, masks))
+    except SnowError:
+        return {key: obs[key] * is_new.any() for key, is_new in masks.items()}
+    return obs
+
+
 def _normalisation(graph: Graph, key: str) -> tuple[np.ndarray, np.ndarray]:
     """The mean and std that the first nodes apply to an input, which say where its tails are."""
     size, value = graph.input_sizes[key], graph.inputs[key].name
@@ -119,7 +131,7 @@ def _normalisation(graph: Graph, key: str) -> tuple[np.ndarray, np.ndarray]:
         operands = [graph.constants[name].ravel() for name in node.input if name in graph.constants]
         if node.op_type in AFFINE and operands and len(operands[0]) in (1, size):
             mean, std = onnx_parse.folded(mean, std, node.op_type, operands[0])
-        elif node.op_type not in ("Identity", "Cast", "Clip"):
+        elif node.op_type not in (*onnx_parse.COPIES, "Clip"):
             break
         value = node.output[0]
     return np.where(np.isfinite(mean), mean, 0), np.where(np.isfinite(std), std, 1)  # a channel may be multiplied by 0
