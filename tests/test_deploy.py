@@ -4,10 +4,11 @@ import json
 
 import jax
 import numpy as np
-import onnx
-from builders import command, run_onnx
+import onnxruntime
+from builders import command
 from snow_rl.checkpoint import inference, storage
 from snow_rl.config.terrain import BENCHMARK
+from snow_rl.resources import ROOT
 from snow_rl.robot.heading import commanded_velocity
 from snow_rl.sensing import perception
 from snow_rl.tasks.snow import SnowG1
@@ -55,9 +56,8 @@ def raw_estimates(state):
 
 def test_following_the_manual_reproduces_the_tasks_observation(tmp_path):
     assert command("export reference-snow", tmp_path / "policy.onnx") == 0
-    inputs = json.loads({each.key: each.value for each in onnx.load(tmp_path / "policy.onnx").metadata_props}["inputs"])
-    centre, scale = np.array([[each["centre"], each["scale"]] for each in inputs]).T
-    clip = np.array([each["clip"] or np.inf for each in inputs])
+    session = onnxruntime.InferenceSession(tmp_path / "policy.onnx")
+    recipe = (ROOT / "docs/checkpoints.md").read_text(encoding="utf-8").rpartition("```python")[2].partition("```")[0]
 
     task = SnowG1([(BENCHMARK["powder"], 1.0)], command=COMMAND)
     task.stock.config.noise_config.level = 0.0
@@ -67,10 +67,11 @@ def test_following_the_manual_reproduces_the_tasks_observation(tmp_path):
     policy, actions, clipped = storage.load("reference-snow"), [], False
     for step in range(STEPS):
         raw = raw_values(task.stock.mj_model, state, step, frequency, actions) | raw_estimates(state)
-        scaled = (np.array([raw[each["name"]] for each in inputs]) - centre) / scale
-        obs, clipped = np.clip(scaled, -clip, clip), clipped or (np.abs(scaled) > clip).any()
-        np.testing.assert_allclose(obs, state.obs["state"], atol=1e-4, err_msg=f"step {step}")
-        (action,) = run_onnx(tmp_path / "policy.onnx", [obs]).astype(np.float32)
+        names = {"json": json, "np": np, "session": session, "raw": raw}
+        exec(recipe, names)
+        clipped |= (np.abs(names["scaled"]) > names["clip"]).any()
+        np.testing.assert_allclose(names["obs"][0], state.obs["state"], atol=1e-4, err_msg=f"step {step}")
+        (action,) = session.run(["continuous_actions"], {"obs": names["obs"]})[0]
         np.testing.assert_allclose(action, inference.outputs(policy, state.obs)["action"], atol=1e-3)
         state = advance(state, action)
         targets = task.stock.mj_model.keyframe("knees_bent").qpos[7:] + 0.5 * action
