@@ -1,10 +1,8 @@
-import re
+from snow_rl.workflow.session import Session
 
-from snow_rl.workflow import publish, session
-from snow_rl.workflow.plan import STORE
-
-# Snakemake has already merged --configfile and --config into `config`, over none of the defaults.
-plan = session.start(workflow.configfiles, config)
+session = Session(workflow)
+study = session.config  # config.yaml, --configfile and --config, merged and checked
+result = session.result  # result("expand", …) is the output of that rule's job with those wildcards
 
 
 include: "rules/common.smk"
@@ -13,32 +11,19 @@ include: "rules/warmstart.smk"
 include: "rules/finetune.smk"
 include: "rules/evaluate.smk"
 include: "rules/figures.smk"
+include: "rules/publish.smk"
 
 
 onstart:
-    session.lock_folder()
+    session.start()
+
+
+onerror:
+    session.fail()
 
 
 rule all:
     default_target: True
     input:
-        publish.wanted(plan),
+        whole_experiment,
     localrule: True
-
-
-rule publish:
-    """Copy a finished job to its readable path. A failed rerun never gets here, so the old copy stays."""
-    input:
-        unpack(published_inputs),
-    output:
-        directory("results/{experiment}/{artifact}"),
-    log:
-        "results/_store/logs/publish/{experiment}/{artifact}.log",
-    wildcard_constraints:
-        experiment=re.escape(plan.config.experiment),
-        artifact=publish.PATTERN,
-    localrule: True
-    conda:
-        environment
-    shell:
-        "cp -R {input.job:q} {output:q} 2> {log:q}"

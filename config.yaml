@@ -7,9 +7,19 @@ baseline: null # a checkpoint or ONNX file to start from, `reference`, or null t
 backend: auto # native (MuJoCo on the CPU's cores), mjx, warp, or auto: mjx on an accelerator
 device: auto # cpu, gpu or auto
 
-arms: [full, blind] # also no_map, no_reserve, scratch and quarter
+arms: [full, blind] # from arm_recipes; the others are compared with the first
 seeds: [0] # of fine-tuning
 more_seeds: {} # for single arms, such as {full: [1, 2]}
+replicates: 1 # whole repeats, each with a baseline of its own
+sweep: {} # multiplies the arms, such as {finetune.ppo.learning_rate: [3e-4, 1e-3]}
+
+arm_recipes: # how each arm differs from `finetune`; add your own, with the keys in docs/configuration.md
+  full: {}
+  blind: {blank: all}
+  no_map: {blank: [map], by_depth: false}
+  no_reserve: {blank: [reserve], by_depth: false}
+  scratch: {start: random, by_depth: false}
+  quarter: {budget: 0.25, by_depth: false}
 
 terrains: {} # your own, beside the benchmark's seven and `varied`; see docs/snow.md
 
@@ -33,7 +43,7 @@ pretrain:
     end_early: true # ends an episode once a fall is certain
     forward_share: 0.4 # of commands that are mainly forward, at 0.4 to 1 m/s
     episode_length: 1000
-    rewards: # scales that replace Playground's; the last six terms are ours, and docs/training.md describes them
+    rewards: # scales that replace Playground's; docs/training.md describes our terms, and my_file.py:name is your own
       alive: 1
       tracking_lin_vel: 3
       tracking_ang_vel: 2
@@ -78,6 +88,9 @@ pretrain:
 finetune:
   terrains: # weights in the training mix; 0 drops one
     {flat: 0.4, shallow: 0.1, deep: 0.3, powder: 3, ice: 4, crust: 2, hazard: 3.5, varied: 0.3}
+  sensors: # training only
+    noise: 1 # times every measurement's own
+    radar_noise: 1 # a further factor, for the radar alone
   simulation:
     timestep: 0.00667
     solver: auto
@@ -135,7 +148,7 @@ evaluation:
   terrains: [flat, shallow, deep, powder, ice, crust, hazard]
   episodes: 128 # for each policy and terrain
   seed: 0
-  blanking: [] # terrains on which `full` is also scored with each sensor block blanked
+  blanking: [] # terrains on which the first arm that sees everything is also scored with each sensor block blanked
   cross_checks: false # also score the first run on native MuJoCo and MJX, and at half the timestep
 
 video: # of the baseline beside the first run; skipped on a machine without OpenGL

@@ -1,5 +1,6 @@
 # Playground's own recipe for the baseline: its rewards, timestep, randomisation and hyperparameters. For a GPU.
 experiment: playground
+device: gpu
 pretrain:
   network: {head: tanh_normal, still_arms: false, output_gain: 1, initial_std: null}
   simulation:

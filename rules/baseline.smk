@@ -1,17 +1,27 @@
 rule train_baseline:
     """Train a policy from nothing."""
     output:
-        directory(folder("train_baseline")),
+        receipt("train_baseline/{seed}"),
     log:
-        log_file("train_baseline"),
+        log_file("train_baseline/{seed}"),
     benchmark:
-        timing("train_baseline")
+        timing("train_baseline/{seed}")
     priority: 1
     conda:
         environment
-    threads: share_of_cores(1 if plan.config.task == "g1" else len(plan.config.seeds))
+    threads: share_of_cores(study.replicates if IS_G1 else len(study.seeds))
     resources:
         gpu=GPUS,
+        nodes=1,  # or SLURM may split several GPUs between nodes
+    params:
+        task=study.task,
+        seed=lambda w: int(w.seed),
+        network=study.pretrain.network,
+        simulation=study.pretrain.simulation if IS_G1 else None,
+        curriculum=study.pretrain.curriculum,
+        ppo=study.pretrain.ppo,
+        backend=study.backend,
+        device=study.device,
     shell:
         RUN_JOB
 
@@ -19,7 +29,7 @@ rule train_baseline:
 rule import_baseline:
     """Check and convert the checkpoint named by `baseline`."""
     output:
-        directory(folder("import_baseline")),
+        receipt("import_baseline"),
     log:
         log_file("import_baseline"),
     benchmark:
@@ -29,5 +39,11 @@ rule import_baseline:
         environment
     resources:
         gpu=GPUS,
+        nodes=1,
+    params:
+        checkpoint=lambda w: locate(study.baseline),  # a path counts by its content
+        seed=study.pretrain.seed,
+        backend=study.backend,
+        device=study.device,
     shell:
         RUN_JOB

@@ -1,36 +1,53 @@
 rule evaluate:
-    """Score one policy on every terrain."""
+    """Score one policy on every terrain, on the benchmark's simulator or on one that cross-checks it."""
     input:
-        inputs_of("evaluate"),
+        policy=lambda w: trained(w.policy, w.replicate, w.seed),
     output:
-        directory(folder("evaluate")),
+        receipt("evaluate/{policy}/{replicate}/{seed}/{simulator}"),
     log:
-        log_file("evaluate"),
+        log_file("evaluate/{policy}/{replicate}/{seed}/{simulator}"),
     benchmark:
-        timing("evaluate")
+        timing("evaluate/{policy}/{replicate}/{seed}/{simulator}")
     conda:
         environment
-    threads: share_of_cores(len(plan.runs) + 1)
+    threads: share_of_cores(len(POLICIES))
     resources:
-        gpu=GPUS,
+        gpu=lambda w: int(needs_gpu(simulator(w).backend, simulator(w).device)),
+        nodes=1,
+    params:
+        terrains=lambda w: experiment.named_terrains(study, study.evaluation.terrains),
+        blanking=lambda w: experiment.blanking_terrains(study, w.policy, w.simulator),
+        by_depth=lambda w: experiment.is_scored_by_depth(study, w.policy, w.simulator),
+        seed=study.evaluation.seed,
+        episodes=lambda w: simulator(w).episodes,
+        timestep=lambda w: simulator(w).timestep,
+        backend=lambda w: simulator(w).backend,
+        device=lambda w: simulator(w).device,
     shell:
         RUN_JOB
 
 
 rule evaluate_stock:
-    """Score the baseline on Playground's unmodified task."""
+    """Score a baseline on Playground's unmodified task."""
     input:
-        inputs_of("evaluate_stock"),
+        policy=lambda w: baseline(w.replicate),
     output:
-        directory(folder("evaluate_stock")),
+        receipt("evaluate_stock/{replicate}"),
     log:
-        log_file("evaluate_stock"),
+        log_file("evaluate_stock/{replicate}"),
     benchmark:
-        timing("evaluate_stock")
+        timing("evaluate_stock/{replicate}")
     conda:
         environment
     resources:
         gpu=GPUS,
+        nodes=1,
+    params:
+        simulation=Simulation(),  # which names the reward terms that the score depends on
+        episodes=study.evaluation.episodes,
+        seed=study.evaluation.seed,
+        backend=study.backend,
+        device=study.device,
     shell:
         RUN_JOB
 
@@ -38,7 +55,7 @@ rule evaluate_stock:
 rule validate_mechanics:
     """Press and drag a plate through the simulator, beside the published laws."""
     output:
-        directory(folder("validate_mechanics")),
+        receipt("validate_mechanics"),
     log:
         log_file("validate_mechanics"),
     benchmark:
@@ -47,6 +64,10 @@ rule validate_mechanics:
         environment
     resources:
         gpu=GPUS,
+        nodes=1,
+    params:
+        backend=study.backend,
+        device=study.device,
     shell:
         RUN_JOB
 
@@ -54,9 +75,9 @@ rule validate_mechanics:
 rule validate_sensing:
     """Measure the sensors against the truth."""
     input:
-        inputs_of("validate_sensing"),
+        policy=lambda w: trained(*SHOWCASE),
     output:
-        directory(folder("validate_sensing")),
+        receipt("validate_sensing"),
     log:
         log_file("validate_sensing"),
     benchmark:
@@ -65,5 +86,11 @@ rule validate_sensing:
         environment
     resources:
         gpu=GPUS,
+        nodes=1,
+    params:
+        episodes=min(study.evaluation.episodes, experiment.FEW_EPISODES),
+        seed=study.evaluation.seed,
+        backend=study.backend,
+        device=study.device,
     shell:
         RUN_JOB

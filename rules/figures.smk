@@ -1,31 +1,43 @@
 rule tables:
     """Gather episodes and learning curves, and summarise them."""
     input:
-        inputs_of("tables"),
+        stock=lambda w: [result("evaluate_stock", replicate=run.replicate) for run in study.baselines if IS_G1],
+        training=lambda w: [trained(*run) for run in POLICIES],
+        evaluation=lambda w: [result("evaluate", **run._asdict(), simulator=BENCHMARK) for run in POLICIES if IS_G1],
+        agreement=lambda w: [result("evaluate", **SHOWCASE._asdict(), simulator=name) for name in CROSS_CHECKS],
+        verify=lambda w: for_g1("verify", policy=BASELINE, replicate=0),
+        validate_mechanics=lambda w: for_g1("validate_mechanics"),
+        validate_sensing=lambda w: for_g1("validate_sensing"),
     output:
-        directory(folder("tables")),
+        receipt("tables"),
     log:
         log_file("tables"),
     benchmark:
         timing("tables")
     conda:
         environment
+    params:
+        runs=POLICIES,
+        simulators=CROSS_CHECKS,
+        experiment=lambda w: experiment.description(study),
     shell:
         RUN_JOB
 
 
 rule figures:
-    """Draw the tables."""
+    """Draw the tables of the rule `source`."""
     input:
-        inputs_of("figures"),
+        tables=lambda w: result(w.source),
     output:
-        report(directory(folder("figures")), patterns=["{name}.png"], category="Figures"),
+        receipt("figures/{source}"),
     log:
-        log_file("figures"),
+        log_file("figures/{source}"),
     benchmark:
-        timing("figures")
+        timing("figures/{source}")
     conda:
         environment
+    params:
+        smoke=study.smoke,
     shell:
         RUN_JOB
 
@@ -33,9 +45,9 @@ rule figures:
 rule video:
     """Film the baseline beside a fine-tuned policy. It runs where OpenGL was looked for."""
     input:
-        inputs_of("video"),
+        policies=lambda w: [trained(*run) for run in FILMED],
     output:
-        directory(folder("video")),
+        receipt("video"),
     log:
         log_file("video"),
     benchmark:
@@ -43,5 +55,15 @@ rule video:
     localrule: True
     conda:
         environment
+    params:
+        names=[run.policy for run in FILMED],
+        terrain_name=study.video.terrain,
+        terrain=study.all_terrains[study.video.terrain],
+        seconds=study.video.seconds,
+        meshes=lambda w: experiment.meshes(study),
+        smoke=study.smoke,
+        seed=study.evaluation.seed,
+        backend="native",
+        device="cpu",
     shell:
         RUN_JOB

@@ -1,19 +1,32 @@
 rule finetune:
     """Train one arm and seed on snow."""
     input:
-        inputs_of("finetune"),
+        start=lambda w: warm_start("expand", w),
+        verification=lambda w: warm_start("verify", w),
     output:
-        directory(folder("finetune")),
+        receipt("finetune/{arm}/{replicate}/{seed}"),
     log:
-        log_file("finetune"),
+        log_file("finetune/{arm}/{replicate}/{seed}"),
     benchmark:
-        timing("finetune")
+        timing("finetune/{arm}/{replicate}/{seed}")
     priority: 1
     conda:
         environment
-    threads: share_of_cores(len(plan.runs))
+    threads: share_of_cores(len(study.runs))
     resources:
         gpu=GPUS,
+        nodes=1,
+    params:
+        seed=lambda w: experiment.training_seed(int(w.seed), int(w.replicate)),
+        blank=lambda w: arm(w).blank,
+        network=lambda w: arm(w).network,
+        terrains=lambda w: experiment.terrain_mix(study, arm(w)),
+        sensors=lambda w: arm(w).finetune.sensors,
+        simulation=lambda w: arm(w).finetune.simulation,
+        curriculum=lambda w: arm(w).finetune.curriculum,
+        ppo=lambda w: arm(w).finetune.ppo,
+        backend=study.backend,
+        device=study.device,
     shell:
         RUN_JOB
 
@@ -21,13 +34,13 @@ rule finetune:
 rule export:
     """Write a fine-tuned actor as ONNX."""
     input:
-        inputs_of("export"),
+        policy=lambda w: trained(w.arm, w.replicate, w.seed),
     output:
-        directory(folder("export")),
+        receipt("export/{arm}/{replicate}/{seed}"),
     log:
-        log_file("export"),
+        log_file("export/{arm}/{replicate}/{seed}"),
     benchmark:
-        timing("export")
+        timing("export/{arm}/{replicate}/{seed}")
     conda:
         environment
     shell:

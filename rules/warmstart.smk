@@ -1,13 +1,37 @@
+rule import_start:
+    """Check and convert the checkpoint named by a recipe's `start`."""
+    output:
+        receipt("import_start/{arm}"),
+    log:
+        log_file("import_start/{arm}"),
+    benchmark:
+        timing("import_start/{arm}")
+    priority: 1
+    conda:
+        environment
+    resources:
+        gpu=GPUS,
+        nodes=1,
+    params:
+        checkpoint=lambda w: locate(arm(w).start),
+        assume_layout=lambda w: arm(w).assume_layout,
+        seed=study.pretrain.seed,
+        backend=study.backend,
+        device=study.device,
+    shell:
+        RUN_JOB
+
+
 rule expand:
     """Add zero rows for the snow inputs."""
     input:
-        inputs_of("expand"),
+        source=before_expansion,
     output:
-        directory(folder("expand")),
+        receipt("expand/{policy}/{replicate}"),
     log:
-        log_file("expand"),
+        log_file("expand/{policy}/{replicate}"),
     benchmark:
-        timing("expand")
+        timing("expand/{policy}/{replicate}")
     priority: 1
     conda:
         environment
@@ -18,17 +42,22 @@ rule expand:
 rule verify:
     """Prove that expanding changed nothing. Fine-tuning needs the report."""
     input:
-        inputs_of("verify"),
+        source=before_expansion,
+        expanded=lambda w: result("expand", policy=w.policy, replicate=w.replicate),
     output:
-        directory(folder("verify")),
+        receipt("verify/{policy}/{replicate}"),
     log:
-        log_file("verify"),
+        log_file("verify/{policy}/{replicate}"),
     benchmark:
-        timing("verify")
+        timing("verify/{policy}/{replicate}")
     priority: 1
     conda:
         environment
     resources:
         gpu=GPUS,
+        nodes=1,
+    params:
+        backend=study.backend,
+        device=study.device,
     shell:
         RUN_JOB

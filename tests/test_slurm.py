@@ -1,19 +1,19 @@
-"""The smoke experiment on a real single-node SLURM. Opt in with SNOW_RL_TEST_SLURM=1, as root.
+"""The workflow on a real single-node SLURM. Opt in with SNOW_RL_TEST_SLURM=1, as root.
 
 It needs Debian's slurmctld, slurmd, slurm-client, munge and iproute2, and the `slurm` extra. The daemons live in a
 network namespace that has only loopback.
 """
 
+import contextlib
 import os
 import platform
 import re
 import stat
 import subprocess
-import sys
-import time
 
 import pytest
 import yaml
+from installation import Installation, wait_for
 from snow_rl.checkpoint import storage
 from snow_rl.resources import ROOT
 
@@ -36,17 +36,12 @@ SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 ReturnToService=2
 GresTypes=gpu
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
 NodeName={host} NodeAddr=127.0.0.1 CPUs=16 RealMemory=64000 Gres=gpu:2
 PartitionName=main Nodes={host} Default=YES State=UP
+PartitionName=urgent Nodes={host} PriorityTier=2 State=UP
 """
-
-
-def wait_for(condition, seconds=180):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.5)
-    return result
 
 
 @pytest.fixture
@@ -87,33 +82,58 @@ def cluster(tmp_path):
             daemon.wait()
 
 
-def test_a_cancelled_job_is_resubmitted_and_resumes(cluster, tmp_path):
-    # The shipped profile, as a site would adapt it. A config with `device: gpu` would need a real one.
+@pytest.fixture
+def installed(cluster, tmp_path):
+    """With the shipped profile, as a site would adapt it. A config with `device: gpu` would need a real one."""
+    installed = Installation.build(tmp_path)
+    installed.python[:0] = cluster
     profile = yaml.safe_load((ROOT / "profiles/slurm/config.yaml").read_text())
-    profile["set-resources"]["train_baseline"]["gpu"] = 1
-    (tmp_path / "site").mkdir()
-    (tmp_path / "site/config.yaml").write_text(yaml.safe_dump(profile))
-    arguments = "--workflow-profile site --configfile configs/smoke.yaml --seconds-between-status-checks 2"
-    arguments += " --slurm-init-seconds-before-status-checks 2 --slurm-keep-successful-logs"
-    longer = ["--config", "pretrain={ppo: {steps: 102400}}"]
-    command = [*cluster, sys.executable, "-m", "snow_rl", "run", *arguments.split(), *longer]
-    workflow = subprocess.Popen(command, cwd=tmp_path)
+    profile["set-resources"]["train_baseline"]["gpu"] = 2
+    profile |= {"seconds-between-status-checks": 2, "slurm-init-seconds-before-status-checks": 2}
+    (installed.work / "site").mkdir()
+    (installed.work / "site/config.yaml").write_text(yaml.safe_dump(profile | {"slurm-keep-successful-logs": True}))
+    return installed
+
+
+@contextlib.contextmanager
+def running_to_its_end(installed, *arguments):
+    workflow = installed.spawn("snow_rl", "run", *arguments, "--workflow-profile", "site")
     try:
-        events = "results/_store/progress/train_baseline/*/*/events.*"
-        wait_for(
-            lambda: workflow.poll() is not None or any(path.stat().st_size > 5000 for path in tmp_path.glob(events))
-        )
-        queue = subprocess.check_output([*cluster, "squeue", "-h", "-o", "%i %k"], text=True)
-        job = re.search(r"(\d+) rule_train_baseline", queue)[1]
-        requests = subprocess.check_output([*cluster, "scontrol", "show", "job", job], text=True)
-        subprocess.run([*cluster, "scancel", job], check=True)
-        assert workflow.wait(900) == 0
+        yield workflow
+        printed = workflow.communicate(timeout=900)[0]
+        assert workflow.returncode == 0, printed
     finally:
         workflow.kill()
-    for request in (r"gpu[:=]1\b", r"NumCPUs=8\b", "MinMemoryNode=16000M", "TimeLimit=04:00:00"):
-        assert re.search(request, requests), requests
-    logs = sorted(tmp_path.glob(".snakemake/slurm_logs/rule_train_baseline/**/*.log"), key=lambda path: int(path.stem))
-    first, second = (path.read_text() for path in logs)
+
+
+def baseline_job(cluster):
+    queue = subprocess.check_output([*cluster, "squeue", "-h", "-o", "%i %k"], text=True)
+    return re.search(r"(\d+) rule_train_baseline", queue)[1]
+
+
+def test_a_cancelled_job_is_resubmitted_and_resumes(cluster, installed):
+    arguments = "results/smoke/baseline", "--configfile", "configs/smoke.yaml", "--config", "pretrain.ppo.steps=102400"
+    with running_to_its_end(installed, *arguments) as workflow:
+        events = "progress/train_baseline/*/*/events.*"
+        wait_for(lambda: workflow.poll() or any(path.stat().st_size > 5000 for path in installed.store.glob(events)))
+        subprocess.run([*cluster, "scancel", baseline_job(cluster)], check=True)
+    logs = installed.work.glob(".snakemake/slurm_logs/rule_train_baseline/**/*.log")
+    first, second = (path.read_text() for path in sorted(logs, key=lambda path: int(path.stem)))
     assert re.search(r"saved at step ([\d,]+)", first)[1] == re.search(r"continuing from step ([\d,]+)", second)[1]
-    assert storage.load(tmp_path / "results/smoke/baseline").manifest["steps"] == 102400
-    assert (tmp_path / "results/smoke/figures/terrains.png").is_file()
+    assert storage.load(installed.results / "baseline").manifest["steps"] == 102400
+
+
+def test_an_experiment_gets_its_resources_and_outlasts_a_preemption(cluster, installed):
+    installed.fake_the_stages()
+    (installed.work / "hold-train_baseline").touch()
+    with running_to_its_end(installed, "--configfile", "configs/smoke.yaml") as workflow:
+        wait_for(lambda: workflow.poll() or "train_baseline" in dict(installed.started()))
+        job = baseline_job(cluster)
+        requests = subprocess.check_output([*cluster, "scontrol", "show", "job", job], text=True)
+        urgent = "sbatch --wait --partition=urgent --cpus-per-task=16 --output=/dev/null --wrap=true"
+        subprocess.run([*cluster, *urgent.split()], check=True, timeout=120)
+        (installed.work / "hold-train_baseline").unlink()
+    for request in (r"gpu[:=]2\b", r"NumNodes=1\b", r"NumCPUs=8\b", "MinMemoryNode=16000M", "TimeLimit=04:00:00"):
+        assert re.search(request, requests), requests
+    assert [stage for stage, _ in installed.started()].count("train_baseline") == 2
+    assert (installed.results / "figures/table.md").is_file()

@@ -6,8 +6,10 @@ latency-wait: 60
 retries: 3 # a resubmitted job continues from its last save
 scheduler: greedy
 keep-going: true
-rerun-incomplete: true
+ignore-incomplete: true # results are checked by their content, which sees more
+rerun-triggers: mtime # a change to code or settings gives a job another output
 nolock: true # the Snakefile takes a lock that a killed run does not leave behind
+slurm-requeue: true # lets a preempted job queue again
 slurm-status-command: squeue # works without an accounting database
 
 default-resources:

@@ -7,73 +7,100 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from snow_rl.config.layers import merged, nested
 from snow_rl.config.schema import Config
+from snow_rl.config.values import explain
 from snow_rl.errors import SnowError
-from snow_rl.resources import ROOT
+from snow_rl.resources import ROOT, user_path
 
 MAX_BYTES = 2**20
 MAX_DEPTH = 16
 MAX_VALUES = 250_000  # with aliases followed
 
 
-def read_yaml(path: Path) -> Any:
+class AsTyped(yaml.SafeLoader):
+    """Leaves the schema to say what is a number. YAML 1.1 would turn the name 2027_01_04 into 20270104."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+
+def read_yaml(path: Path, loader: type[yaml.SafeLoader] = yaml.SafeLoader) -> Any:
     """Like yaml.safe_load, but a repeated key is an error instead of a silent loss."""
-    if path.stat().st_size > MAX_BYTES:
-        raise SnowError(f"{path} is larger than {MAX_BYTES} bytes, which is the limit")
     try:
         with path.open("rb") as file:
-            _check_nodes(path, yaml.compose(file, yaml.SafeLoader))
-        return yaml.safe_load(path.read_bytes())
+            text = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise SnowError(f"cannot read {path}: {error.strerror}") from None
+    if len(text) > MAX_BYTES:
+        raise SnowError(f"{path} is larger than {MAX_BYTES} bytes, which is the limit")
+    return _parse(text, str(path), loader)
+
+
+def _parse(text: str | bytes, origin: str, loader: type[yaml.SafeLoader]) -> Any:
+    try:
+        _check_nodes(origin, yaml.compose(text, loader))
+        return yaml.load(text, loader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise SnowError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+        raise SnowError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
 
 
-def _check_nodes(path: Path, root: yaml.Node | None) -> None:
+def _check_nodes(origin: str, root: yaml.Node | None) -> None:
     pending = [(root, 0)]
     for node, depth in pending:
         if depth > MAX_DEPTH or len(pending) > MAX_VALUES:
-            raise SnowError(f"{path} is past the limit of {MAX_DEPTH} levels or {MAX_VALUES} values")
+            raise SnowError(f"{origin} is past the limit of {MAX_DEPTH} levels or {MAX_VALUES} values")
         if isinstance(node, yaml.SequenceNode):
             pending += [(item, depth + 1) for item in node.value]
         elif isinstance(node, yaml.MappingNode):
             seen = set()
             for key, value in node.value:
                 if str(key.value) in seen:
-                    raise SnowError(f"{path}, line {key.start_mark.line + 1}: the key {key.value!r} is given twice")
+                    raise SnowError(f"{origin}, line {key.start_mark.line + 1}: the key {key.value!r} is given twice")
                 seen.add(str(key.value))
                 pending.append((value, depth + 1))
 
 
-def explain(error: ValidationError) -> str:
-    problems = []
-    for problem in error.errors():
-        where = ".".join(str(part) for part in problem["loc"])
-        message = problem["msg"].removeprefix("Value error, ")
-        if problem["type"] == "string_pattern_mismatch":
-            message = "a name starts with a letter or digit, and holds only those and _ . -"
-        if problem["type"] not in ("value_error", "missing"):
-            message += f" (got {problem['input']!r:.80})"
-        problems.append(f"{where}: {message}" if where else message)
-    return "; ".join(problems)
+def read_layers(files: Iterable[str | Path]) -> dict[str, Any]:
+    """The files, merged key by key in the order given."""
+    settings: dict[str, Any] = {}
+    for path in files:
+        layer = read_yaml(user_path(path), AsTyped)
+        if not isinstance(layer, Mapping | None):
+            raise SnowError(f"{path} must hold `key: value` lines")
+        settings = merged(settings, layer)
+    return settings
 
 
-def merged(base: Any, override: Any) -> Any:
-    if isinstance(base, Mapping) and override is None:
-        return base  # a section whose keys are all commented out
-    if not (isinstance(base, Mapping) and isinstance(override, Mapping)):
-        return override
-    return dict(base) | {key: merged(base.get(key), value) for key, value in override.items()}
+def parse_overrides(entries: Iterable[str]) -> dict[str, Any]:
+    """`--config`'s entries, such as `seeds=[0, 1]` or `finetune.ppo.steps=1e6`, merged in the order given."""
+    settings: dict[str, Any] = {}
+    for entry in entries:
+        key, equals, text = entry.partition("=")
+        if not (key and equals):
+            raise SnowError(f"--config takes KEY=VALUE, not {entry!r:.80}; name targets before it")
+        if key.count(".") > MAX_DEPTH:
+            raise SnowError(f"--config {key:.80} is past the limit of {MAX_DEPTH} levels")
+        settings = merged(settings, nested(key, _typed_value(key, text)))
+    return settings
+
+
+def _typed_value(key: str, text: str) -> Any:
+    """Text stays whole, even a path such as `run #2` or `[old]/best` that YAML would cut short or refuse."""
+    try:
+        value = _parse(text, f"--config {key}", AsTyped)
+    except SnowError:
+        if text.startswith("{") or (text.startswith("[") and text.endswith("]")):
+            raise
+        return text
+    return text if isinstance(value, str) and not text.startswith(("'", '"')) else value
 
 
 def load_config(files: Iterable[str | Path] = (), overrides: Mapping[str, Any] | None = None) -> Config:
     """The defaults, then each file, then the overrides, merged key by key."""
-    settings: Any = {}
-    for path in (ROOT / "config.yaml", *files):
-        layer = read_yaml(Path(path).expanduser())
-        if not isinstance(layer, Mapping | None):
-            raise SnowError(f"{path} must hold `key: value` lines")
-        settings = merged(settings, layer)
     try:
-        return Config.model_validate(merged(settings, overrides))
+        return Config.model_validate(merged(read_layers([ROOT / "config.yaml", *files]), overrides))
     except ValidationError as error:
         raise SnowError(f"invalid config: {explain(error)}") from None

@@ -1,34 +1,26 @@
 """The whole configuration. config.yaml holds the defaults and says what each key does."""
 
+import functools
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
+from snow_rl.config.arms import BASELINE, Arm, Finetune, Recipe, make_arm, swept_arms
 from snow_rl.config.terrain import BENCHMARK, VARIED, Terrain
-from snow_rl.config.training import CONTROL_PERIOD, MAX_ENVIRONMENTS, PPO, Curriculum, Pretrain, Simulation
-from snow_rl.config.values import Distinct, Integer, Name, NonNegative, Real, Section, Seed, unknown
-from snow_rl.sensing.layout import ARMS
+from snow_rl.config.training import MAX_ENVIRONMENTS, Pretrain
+from snow_rl.config.values import Distinct, Integer, Name, Real, Section, Seed, unknown
+from snow_rl.errors import SnowError
 
 STOCK_TASK = "stock"  # evaluated like a terrain, but it is Playground's task, scored by its return
 MAX_EVALUATIONS = 20_000
-SNOW_TIMESTEP = CONTROL_PERIOD / 3
+MAX_REPLICATES = 100
 
 
-def _known_arm(arm: str) -> str:
-    if arm not in ARMS:
-        raise ValueError(unknown("arm", arm, ARMS))
-    return arm
-
-
-Arm = Annotated[str, AfterValidator(_known_arm)]
-
-
-class Finetune(Section):
-    terrains: dict[Name, NonNegative]
-    simulation: Simulation
-    curriculum: Curriculum
-    ppo: PPO
+class Run(NamedTuple):
+    policy: str  # an arm, or the baseline
+    replicate: int
+    seed: int
 
 
 class Evaluation(Section):
@@ -52,25 +44,57 @@ class Config(Section):
     baseline: Path | None
     backend: Literal["auto", "native", "mjx", "warp"]
     device: Literal["auto", "cpu", "gpu"]
-    arms: Distinct[Arm]
+    arms: Distinct[Name]
+    arm_recipes: Annotated[dict[Name, Recipe], Field(max_length=1000)]
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]]
+    replicates: Annotated[Integer, Field(ge=1, le=MAX_REPLICATES)]
     seeds: Annotated[Distinct[Seed], Field(min_length=1)]
-    more_seeds: dict[Arm, Distinct[Seed]]
+    more_seeds: dict[str, Distinct[Seed]]
     terrains: dict[Name, Terrain]
     pretrain: Pretrain
     finetune: Finetune
     evaluation: Evaluation
     video: Video
 
-    @property
+    @functools.cached_property
     def all_terrains(self) -> dict[str, Terrain]:
         return BENCHMARK | {"varied": VARIED} | self.terrains
 
-    @property
-    def runs(self) -> list[tuple[str, int]]:
-        """Each arm that is listed, with each of its seeds."""
+    @functools.cached_property
+    def listed_arms(self) -> dict[str, Arm]:
+        """`arms`, multiplied by the sweep."""
+        return swept_arms(self.arms, self.arm_recipes, self.sweep, self.finetune, self.pretrain)
+
+    @functools.cached_property
+    def all_arms(self) -> dict[str, Arm]:
+        """A target may also name a recipe that is not listed."""
+        unswept = {
+            name: make_arm(name, recipe, self.finetune, self.pretrain) for name, recipe in self.arm_recipes.items()
+        }
+        return unswept | self.listed_arms
+
+    def arm(self, name: str) -> Arm:
+        if name not in self.all_arms:
+            raise SnowError(unknown("arm", name, self.all_arms))
+        return self.all_arms[name]
+
+    @functools.cached_property
+    def baselines(self) -> list[Run]:
+        return [Run(BASELINE, replicate, self.pretrain.seed + replicate) for replicate in range(self.replicates)]
+
+    @functools.cached_property
+    def runs(self) -> list[Run]:
+        """Every fine-tune."""
         return [
-            (arm, seed) for arm in self.arms for seed in dict.fromkeys([*self.seeds, *self.more_seeds.get(arm, ())])
+            Run(name, replicate, seed)
+            for name in self.listed_arms
+            for replicate in range(self.replicates)
+            for seed in self._seeds_of(name)
         ]
+
+    def _seeds_of(self, name: str) -> list[int]:
+        more = [*self.more_seeds.get(self.listed_arms[name].recipe, ()), *self.more_seeds.get(name, ())]
+        return list(dict.fromkeys([*self.seeds, *more]))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -80,6 +104,30 @@ class Config(Section):
             raise ValueError("backend: the native back end runs on the CPU, so it cannot have device 'gpu'")
         if self.task != "g1" and self.baseline:
             raise ValueError("baseline: only the g1 task starts from a checkpoint")
+        if self.replicates > 1 and (self.baseline or self.task != "g1"):
+            raise ValueError("replicates: each trains a G1 baseline of its own, and this run trains none; use seeds")
+        self._check_arms()
+        self._check_terrains()
+        evaluations = self.replicates * len(self.evaluation.terrains)
+        evaluations *= sum(len(self._seeds_of(name)) for name in self.listed_arms)
+        if evaluations > MAX_EVALUATIONS:
+            raise ValueError(f"runs × evaluation.terrains is {evaluations}; the limit is {MAX_EVALUATIONS}")
+        return self
+
+    def _check_arms(self) -> None:
+        for name in self.arms:
+            if name not in self.arm_recipes:
+                raise ValueError(f"arms: {unknown('arm', name, self.arm_recipes)}")
+        folders = {BASELINE: BASELINE}
+        for name in self.all_arms:
+            if name.casefold() in folders:  # macOS ignores the case of a folder's name
+                raise ValueError(f"arm_recipes.{name}: {folders[name.casefold()]!r} is taken; choose another name")
+            folders[name.casefold()] = name
+        for name in self.more_seeds:
+            if name not in self.arms and name not in self.listed_arms:
+                raise ValueError(f"more_seeds: {name!r} is not listed in arms, which has {', '.join(self.arms)}")
+
+    def _check_terrains(self) -> None:
         for name in self.terrains:
             if name in BENCHMARK or name == STOCK_TASK:
                 raise ValueError(f"terrains.{name}: the benchmark is fixed; give your terrain another name")
@@ -89,15 +137,8 @@ class Config(Section):
             "evaluation.blanking": self.evaluation.blanking,
             "video.terrain": [self.video.terrain],
         }
+        uses |= {f"arm {name}: finetune.terrains": list(arm.finetune.terrains) for name, arm in self.all_arms.items()}
         for key, names in uses.items():
             for name in names:
                 if name not in self.all_terrains:
                     raise ValueError(f"{key}: {unknown('terrain', name, self.all_terrains)}")
-        if self.finetune.simulation.timestep > SNOW_TIMESTEP:
-            raise ValueError("finetune.simulation.timestep: snow is stable only up to 0.00667")
-        if not sum(self.finetune.terrains.values()):
-            raise ValueError("finetune.terrains: at least one weight must be above zero")
-        evaluations = len(self.runs) * len(self.evaluation.terrains)
-        if evaluations > MAX_EVALUATIONS:
-            raise ValueError(f"runs × evaluation.terrains is {evaluations}; the limit is {MAX_EVALUATIONS}")
-        return self

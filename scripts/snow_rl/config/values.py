@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from decimal import Decimal, InvalidOperation
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 T = TypeVar("T")
 
@@ -40,6 +40,19 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     close = difflib.get_close_matches(str(name), known, n=1)
     hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
     return f"unknown {kind} {name!r}; {hint}"
+
+
+def explain(error: ValidationError) -> str:
+    problems = []
+    for problem in error.errors():
+        where = ".".join(str(part) for part in problem["loc"])
+        message = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "string_pattern_mismatch":
+            message = "a name starts with a letter or digit, and holds only those and _ . -"
+        if problem["type"] not in ("value_error", "missing"):
+            message += f" (got {problem['input']!r:.80})"
+        problems.append(f"{where}: {message}" if where else message)
+    return "; ".join(problems)
 
 
 Integer = Annotated[int, BeforeValidator(_number)]

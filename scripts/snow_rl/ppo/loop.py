@@ -1,7 +1,6 @@
 """Run a trainer to its end, with progress, a metrics table and resumption."""
 
 import contextlib
-import logging
 import math
 import shutil
 import signal
@@ -14,14 +13,12 @@ import filelock
 import jax
 import numpy as np
 import pandas as pd
-from tensorboardX import SummaryWriter
-from tqdm import tqdm
 
 from snow_rl.checkpoint.manifest import weights_digest
 from snow_rl.checkpoint.model import Checkpoint
 from snow_rl.errors import SnowError
 from snow_rl.files import json_digest
-from snow_rl.ppo import snapshot
+from snow_rl.ppo import progress, snapshot
 from snow_rl.ppo.iteration import Trainer, TrainingState
 
 SAVE_EVERY = 60.0  # seconds
@@ -58,12 +55,8 @@ def train(
             raise SnowError(f"{name}: the weights at step 0 are not the ones that were verified")
         if (folder / STATE_NAME).exists():
             state, history = snapshot.restore(folder / STATE_NAME, identity, state)
-            logging.getLogger(__name__).info("%s: continuing from step %s", name, f"{int(history[-1]['steps']):,}")
-        done = len(history) * settings.batch
         iterate, saved = trainer.compiled(), time.monotonic()
-        total = settings.iterations * settings.batch
-        bar = tqdm(desc=name, total=total, initial=done, unit="step", unit_scale=True, mininterval=10, smoothing=0.1)
-        with bar, SummaryWriter(str(folder), purge_step=done + 1, flush_secs=10) as board:
+        with progress.shown(name, folder, len(history) * settings.batch, settings.iterations * settings.batch) as show:
             while len(history) < settings.iterations:
                 started = time.perf_counter()
                 later, metrics = iterate(state)
@@ -77,7 +70,7 @@ def train(
                     )
                 state = later
                 history.append(row)
-                _show(row, bar, board)
+                show(row)
                 stopping = stop.is_set()
                 if stopping or time.monotonic() - saved > save_every or len(history) == settings.iterations:
                     snapshot.save(folder / STATE_NAME, identity, state, history)
@@ -101,15 +94,6 @@ def _row(
         "seconds": seconds + (history[-1]["seconds"] if history else 0),
         "steps_per_second": batch / seconds,
     } | {name: float(value) for name, value in metrics.items()}
-
-
-def _show(row: dict[str, float], bar: tqdm, board: SummaryWriter) -> None:
-    if row["episodes"]:
-        bar.set_postfix({"return": f"{row['return']:.1f}", "length": f"{row['episode_length']:.0f}"}, refresh=False)
-    bar.update(row["steps"] - bar.n)
-    for name, value in row.items():
-        if name != "steps" and math.isfinite(value):
-            board.add_scalar(name, value, row["steps"])
 
 
 @contextlib.contextmanager

@@ -1,18 +1,20 @@
-"""Score one policy. One job covers every terrain, because compiling takes longer than a terrain does."""
+"""Score one policy. One job covers every terrain, because starting up takes longer than a terrain does."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
+from tqdm import tqdm
 
 from snow_rl.checkpoint import storage
 from snow_rl.config.terrain import Terrain
 from snow_rl.evaluation.benchmark import RULES, Benchmark
-from snow_rl.files import json_digest, staged
 from snow_rl.sensing.layout import BLOCKS
-from snow_rl.stages import FLOAT_FORMAT, Context
+from snow_rl.stages import Context, write_tables
 
 BLANKINGS: dict[str, tuple[str, ...]] = {"none": ()} | {block: (block,) for block in BLOCKS} | {"all": BLOCKS}
+BLANKING_COLUMNS = ["terrain", "progress", "upright", "speed", "episode"]
 
 
 def run(context: Context) -> None:
@@ -20,31 +22,34 @@ def run(context: Context) -> None:
     count, seed = settings["episodes"], settings["seed"]
     rules = RULES.model_copy(update={"timestep": settings["timestep"]})
     benchmark = Benchmark(storage.load(context.inputs["policy"]), context.backend, rules)
+    cases = len(settings["terrains"]) + settings["by_depth"] + len(settings["blanking"]) * len(BLANKINGS)
+    bar = tqdm(desc=context.name, total=cases, unit="case", mininterval=5)
+
+    def rows(case: Any, simulate: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+        """Each case is stored by itself, so a job with one more terrain simulates only that one."""
+        shared = {key: settings[key] for key in ("episodes", "seed", "timestep")} | {"backend": context.backend}
+        folder = context.part(shared | {"case": case}, lambda draft: write_tables(draft, rows=_with_speed(simulate())))
+        bar.update()
+        return pd.read_csv(folder / "rows.csv")
 
     def scores(name: str, terrain: dict[str, Any], blanked: tuple[str, ...] = ()) -> pd.DataFrame:
-        table = _kept(context, [terrain, blanked], lambda: benchmark.episodes(Terrain(**terrain), count, seed, blanked))
+        simulate = functools.partial(benchmark.episodes, Terrain(**terrain), count, seed, blanked)
+        table = rows([terrain, blanked], simulate)
         table.insert(0, "terrain", name)
         return table
 
-    context.write_tables(episodes=pd.concat(scores(*terrain) for terrain in settings["terrains"]))
-    if settings["by_depth"]:
-        context.write_tables(depths=_kept(context, "by_depth", lambda: benchmark.by_depth(count, seed)))
-    if settings["blanking"]:
-        tables = (
-            scores(name, terrain, blocks)[["terrain", "progress", "upright", "episode"]].assign(blanked=label)
-            for name, terrain in settings["blanking"]
-            for label, blocks in BLANKINGS.items()
-        )
-        context.write_tables(blanking=pd.concat(tables))
+    with bar:
+        context.write_tables(episodes=pd.concat(scores(name, terrain) for name, terrain in settings["terrains"]))
+        if settings["by_depth"]:
+            context.write_tables(depths=rows("by_depth", functools.partial(benchmark.by_depth, count, seed)))
+        if settings["blanking"]:
+            tables = (
+                scores(name, terrain, blocks)[BLANKING_COLUMNS].assign(blanked=label)
+                for name, terrain in settings["blanking"]
+                for label, blocks in BLANKINGS.items()
+            )
+            context.write_tables(blanking=pd.concat(tables))
 
 
-def _kept(context: Context, case: object, simulate: Callable[[], pd.DataFrame]) -> pd.DataFrame:
-    """Each case is stored by its own digest, so a job with one more terrain simulates only that one."""
-    shared = [context.settings[key] for key in ("episodes", "seed", "timestep")]
-    digest = json_digest(context.definition | {"settings": [case, context.backend, *shared]})
-    every_job = next(folder for folder in context.scratch.parents if folder.name == context.definition["stage"])
-    path = every_job / "cases" / f"{digest}.csv"
-    if not path.exists():
-        with staged(path, overwrite=True) as draft:
-            simulate().to_csv(draft, index=False, float_format=FLOAT_FORMAT)
-    return pd.read_csv(path)
+def _with_speed(episodes: pd.DataFrame) -> pd.DataFrame:
+    return episodes.assign(speed=episodes["distance"] / episodes["seconds"])

@@ -7,20 +7,27 @@ import numpy as np
 import pandas as pd
 
 from snow_rl.checkpoint import inference, storage
+from snow_rl.checkpoint.manifest import weights_digest
 from snow_rl.checkpoint.model import Checkpoint
 from snow_rl.evaluation.play import recorded_observations
 from snow_rl.files import write_json
+from snow_rl.sensing.identity import has_snow_size
 from snow_rl.sensing.layout import STOCK_SIZES
+from snow_rl.sensing.widen import snow_insertions
 from snow_rl.stages import Context
 from snow_rl.tasks.snow import SnowG1
-from snow_rl.warmstart.expand import snow_insertions
 from snow_rl.warmstart.verify import verify_checkpoints
 
 DRAWN = 200
+DIGESTS = "source_digest", "expanded_digest"
 
 
 def run(context: Context) -> None:
-    baseline, expanded = storage.load(context.inputs["baseline"]), storage.load(context.inputs["expanded"])
+    baseline, expanded = storage.load(context.inputs["source"]), storage.load(context.inputs["expanded"])
+    if has_snow_size(baseline):  # nothing was added, and fine-tuning checks that it starts from these very weights
+        context.output.mkdir()
+        write_json(context.output / "report.json", dict.fromkeys(DIGESTS, weights_digest(baseline)))
+        return
     insertions = snow_insertions(baseline)
     verify_checkpoints(baseline, expanded, insertions)  # fails in a moment, where a rollout takes seconds
     observations = recorded_observations(SnowG1(backend=context.backend), baseline)

@@ -11,10 +11,11 @@ from snow_rl.video import film, walks
 
 
 def run(context: Context) -> None:
-    settings, policies = context.settings, [storage.load(folder) for folder in context.inputs.values()]
+    settings, policies = context.settings, [storage.load(folder) for folder in context.inputs["policies"]]
     steps = math.ceil(settings["seconds"] / CONTROL_PERIOD)
     ground, recorded = walks.first_episode(policies, Terrain(**settings["terrain"]), settings["seed"], steps)
-    titles = [f"{'SMOKE TEST: ' * settings['smoke']}{name} on {settings['terrain_name']}" for name in context.inputs]
+    stamp = "SMOKE TEST: " if settings["smoke"] else ""
+    titles = [f"{stamp}{name} on {settings['terrain_name']}" for name in settings["names"]]
     context.output.mkdir()
     meshes = settings["meshes"] and Path(settings["meshes"])
     film.write(dict(zip(titles, recorded, strict=True)), ground, meshes, context.output)

@@ -1,1 +1,1 @@
-"""How the Snakefile names, finds and runs jobs. Imports no JAX."""
+"""What Snakemake cannot do: name results by their content, check them, and publish them. Imports no JAX."""

@@ -1,61 +1,76 @@
-"""The readable paths under results/<experiment>/, which are copies of finished jobs."""
+"""The readable paths under results/<experiment>/, which are copies of stored jobs.
 
-import json
-import os
+The rules call `python -m snow_rl.workflow.publish copy RECEIPT FOLDER` and `… withdraw FOLDER...`.
+"""
+
+import contextlib
+import re
 import sys
-import time
+from collections.abc import Collection
 from pathlib import Path
 
-from snow_rl.hardware import find_opengl
-from snow_rl.stages import JOB_RECORD
-from snow_rl.workflow.plan import BASELINE, Job, Plan
+from snow_rl.errors import SnowError
+from snow_rl.workflow import store
 
-MARKERS = Path(".snakemake/snow_rl/published")
-SINGLE = {"expanded": "expand", "verification": "verify", "tables": "tables", "figures": "figures", "video": "video"}
-MECHANICS = "mechanics"  # the plate tests' figure alone, which needs no training
-PER_RUN = {"finetuned": "finetune", "onnx": "export"}
-SEED = r"seed(?:0|[1-9]\d{0,8}|[12]\d{9})"
-PATTERN = "|".join([BASELINE, MECHANICS, *SINGLE, f"trained/{SEED}", *(rf"{name}/\w+/{SEED}" for name in PER_RUN)])
+NUMBER = r"(?:0|[1-9]\d{0,8}|[12]\d{9})"
+OF_A_REPLICATE = rf"baseline|expanded|verification|(?:finetuned|onnx)/[\w.-]+/seed{NUMBER}"
+PATTERN = rf"(?:replicate[1-9]\d?/)?(?:{OF_A_REPLICATE})|tables|figures|video|mechanics|trained/seed{NUMBER}"
 
 
-def wanted(plan: Plan) -> list[str]:
-    if plan.config.task != "g1":
-        artifacts = [f"trained/seed{seed}" for seed in plan.config.seeds] + ["tables", "figures"]
-    else:
-        artifacts = [BASELINE, *SINGLE, *(f"{name}/{arm}/seed{seed}" for name in PER_RUN for arm, seed in plan.runs)]
-        if not _can_film(plan):
-            artifacts.remove("video")
-    return [f"results/{plan.config.experiment}/{artifact}" for artifact in artifacts]
+def artifact_of(folder: Path) -> str:
+    return "/".join(folder.relative_to(store.RESULTS).parts[1:])
 
 
-def _can_film(plan: Plan) -> bool:
-    if not plan.config.video.seconds:
-        return False
-    if Path(plan.job("video").folder).is_dir() or find_opengl():
-        return True
-    print("No OpenGL was found, so there will be no video. On Debian, install libosmesa6.", file=sys.stderr)
-    return False
+def shows(folder: Path, receipt: store.Receipt) -> bool:
+    return not store.damage(folder) and store.Receipt.of(store.read_record(folder)) == receipt
 
 
-def job_behind(plan: Plan, artifact: str) -> Job:
-    name, *arguments = artifact.replace("/seed", "/").split("/")
-    if name == BASELINE:
-        return plan.policy(BASELINE)
-    if name == MECHANICS:
-        return plan.job("figures", "validate_mechanics")
-    return plan.job((SINGLE | PER_RUN | {"trained": "train_baseline"})[name], *arguments)
+def left_over(experiment: Path, wanted: Collection[str]) -> list[str]:
+    """Published folders that the config no longer asks for. A user's renamed copy of one is not among them."""
+    found = {artifact_of(folder): folder for folder in store.copies() if folder.is_relative_to(experiment)}
+    return [
+        str(folder)
+        for artifact, folder in found.items()
+        if artifact not in wanted
+        and re.fullmatch(PATTERN, artifact)
+        and store.read_record(folder).get("published_as", artifact) == artifact
+    ]
 
 
-def freshness_marker(published: Path, job: Job) -> str:
-    """A file that is newer than `published` exactly when that is a copy of some other job.
+def refuse_own_output(source: Path, experiment: Path) -> None:
+    """A run that read its own output would replace its source, and then never settle."""
+    for path in (source.resolve(), *source.resolve().parents):
+        if path.is_relative_to(experiment.resolve()):
+            artifact = path.relative_to(experiment.resolve()).as_posix()
+            if re.fullmatch(PATTERN, artifact):
+                raise SnowError(
+                    f"{source} is an output of this experiment, so it cannot also be an input; "
+                    "name another experiment, or copy it elsewhere"
+                )
 
-    Snakemake then sees a stale copy by modification time alone, even with its own records gone.
-    """
-    # A folder each, because Snakemake lists a folder once and misses the markers of later targets.
-    record, marker = published / JOB_RECORD, MARKERS / published / "marker"
-    is_current = record.is_file() and json.loads(record.read_bytes())["folder"] == job.folder
-    marker.parent.mkdir(parents=True, exist_ok=True)
-    marker.write_text(str(time.time_ns()))
-    if is_current:
-        os.utime(marker, (0, 0))
-    return str(marker)
+
+def copy(receipt: str, destination: str) -> None:
+    source, folder = Path(store.Receipt.read(receipt).folder), Path(destination)
+    if problem := store.damage(source):
+        raise SnowError(f"{source} is damaged: {problem}; run again to rebuild it")
+    store.copy(source, folder, store.read_record(source) | {"published_as": artifact_of(folder)})
+
+
+def withdraw(*folders: str) -> None:
+    for folder in map(Path, folders):
+        store.withdraw(folder)
+        with contextlib.suppress(OSError):
+            for parent in folder.parents[:-3]:  # up to the experiment's own
+                parent.rmdir()
+        print(f"{folder} is no longer part of the experiment, and was withdrawn", file=sys.stderr)
+
+
+def main(action: str, *arguments: str) -> None:
+    try:
+        copy(*arguments) if action == "copy" else withdraw(*arguments)
+    except (SnowError, OSError) as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

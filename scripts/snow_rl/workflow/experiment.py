@@ -1,0 +1,78 @@
+"""What the rules' params read from the config, where that takes more than a line."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from snow_rl.config.arms import BASELINE, Arm
+from snow_rl.config.schema import Config
+from snow_rl.config.terrain import Terrain
+from snow_rl.config.training import Simulation
+from snow_rl.errors import SnowError
+from snow_rl.files import json_digest
+from snow_rl.resources import user_path
+
+FEW_EPISODES = 32  # where each is slow, or yields thousands of samples
+BENCHMARK = "benchmark"
+CROSS_CHECKS: dict[str, dict[str, Any]] = {
+    "native": {"backend": "native", "device": "cpu"},
+    "half_timestep": {"backend": "native", "device": "cpu", "timestep": Simulation().timestep / 2},
+    "mjx": {"backend": "mjx"},
+}
+
+
+class Simulator(NamedTuple):
+    backend: str
+    device: str
+    timestep: float
+    episodes: int
+
+
+def simulator(config: Config, name: str) -> Simulator:
+    """How an evaluation runs: as the benchmark, or as one of the cross-checks."""
+    is_slow = name == "mjx" and config.device != "gpu"
+    episodes = min(config.evaluation.episodes, FEW_EPISODES) if is_slow else config.evaluation.episodes
+    benchmark = Simulator(config.backend, config.device, Simulation().timestep, episodes)
+    return benchmark._replace(**CROSS_CHECKS.get(name, {}))
+
+
+def named_terrains(config: Config, names: list[str]) -> list[tuple[str, Terrain]]:
+    return [(name, config.all_terrains[name]) for name in names]
+
+
+def terrain_mix(config: Config, arm: Arm) -> list[tuple[Terrain, float]]:
+    return [(config.all_terrains[name], weight) for name, weight in sorted(arm.finetune.terrains.items()) if weight]
+
+
+def training_seed(seed: int, replicate: int) -> int:
+    """Replicates are independent, so they share no random numbers."""
+    return int(json_digest([seed, replicate]), 16) % 2**31 if replicate else seed
+
+
+def blanking_terrains(config: Config, policy: str, simulator: str) -> list[tuple[str, Terrain]]:
+    """Only the first arm that sees everything is scored with its sensors blanked."""
+    sighted = [name for name, arm in config.listed_arms.items() if not arm.blank]
+    is_chosen = simulator == BENCHMARK and [policy] == sighted[:1]
+    return named_terrains(config, config.evaluation.blanking) if is_chosen else []
+
+
+def is_scored_by_depth(config: Config, policy: str, simulator: str) -> bool:
+    return simulator == BENCHMARK and (policy == BASELINE or config.arm(policy).by_depth)
+
+
+def meshes(config: Config) -> Path | None:
+    folder = user_path(config.video.meshes) if config.video.meshes else None
+    if folder and not (folder / "pelvis.STL").is_file():
+        raise SnowError(f"video.meshes: {folder} has no pelvis.STL; name Menagerie's unitree_g1/assets folder")
+    return folder
+
+
+def description(config: Config) -> dict[str, Any]:
+    """For tables/experiment.json, from which the figures and the report learn the arms and terrains."""
+    facts = {"task": config.task, "smoke": config.smoke}
+    if config.task != "g1":
+        return facts | {"arms": {}, "terrains": {}}
+    arms, terrains = {}, [*config.evaluation.terrains, *config.evaluation.blanking]
+    for name, arm in config.listed_arms.items():
+        arms[name] = {"start": arm.start, "blank": arm.blank, "steps": arm.finetune.ppo.steps, "recipe": arm.overrides}
+        terrains += [terrain for terrain, weight in arm.finetune.terrains.items() if weight]
+    return facts | {"arms": arms, "terrains": dict(named_terrains(config, terrains))}
