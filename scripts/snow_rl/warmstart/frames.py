@@ -13,10 +13,10 @@ def parse_frames(texts: Sequence[str], sizes: Mapping[str, int], insertions: Seq
         raise SnowError("--frames repeats the insertions, so it needs --insert")
     frames: dict[str, int] = {}
     for text in sorted(texts, key=lambda text: ":" in text):
-        key, _, count = (part.strip() for part in text.rpartition(":"))
-        if not count.isdecimal() or not int(count):
+        key, _, number = (part.strip() for part in text.rpartition(":"))
+        if not number.isdecimal() or not int(number):
             raise SnowError(f"--frames takes N or KEY:N, such as 5 or state:5, not {text!r}")
-        frames |= dict.fromkeys([key] if key else [each.key for each in insertions], int(count))
+        frames |= dict.fromkeys([key] if key else [each.key for each in insertions], int(number))
     for key, count in frames.items():
         if key not in sizes:
             raise SnowError(unknown("observation key", key, sizes))
