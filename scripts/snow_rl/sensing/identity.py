@@ -51,5 +51,5 @@ def require_layout(checkpoint: Checkpoint, vouched: bool = False) -> None:
     problem = "another version of the snow layout" if _recorded_digest(checkpoint) else "no record of what they are"
     raise SnowError(
         f"the checkpoint has {input_size(checkpoint.policy)} inputs but {problem}; if they are snow-rl's channels, "
-        "in its order and scales, pass --assume-layout (in a config, assume_layout: true)"
+        "in its order and scales, pass --assume-layout (in a recipe, assume_layout: true)"
     )

@@ -124,12 +124,3 @@ def insert_channels(
     expanded = Checkpoint(normaliser, networks["actor"], networks.get("critic"), source.architecture, manifest)
     require_finite(expanded)
     return expanded
-
-
-def __getattr__(name: str) -> Any:
-    """The names that the stages still import from here."""
-    if name not in ("expand_checkpoint", "snow_insertions"):
-        raise AttributeError(name)
-    from snow_rl.sensing import widen
-
-    return widen.expand_for_snow if name == "expand_checkpoint" else widen.snow_insertions

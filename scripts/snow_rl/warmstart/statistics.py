@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from snow_rl.checkpoint.formats import MAX_BYTES
 from snow_rl.checkpoint.model import STD_RANGE
 from snow_rl.config import load
-from snow_rl.config.values import Real, Section
+from snow_rl.config.values import Real, Section, explain
 from snow_rl.errors import SnowError
 from snow_rl.files import first_line
 from snow_rl.warmstart.expand import Statistics
@@ -30,7 +30,7 @@ def read_statistics(path: Path) -> Statistics:
     try:
         given = TypeAdapter(dict[str, Given]).validate_python(_read_text(path))
     except ValidationError as error:
-        raise SnowError(f"{path}: {load.explain(error)}") from None
+        raise SnowError(f"{path}: {explain(error)}") from None
     return {key: each.model_dump(exclude_none=True) for key, each in given.items()}
 
 
