@@ -4,7 +4,7 @@ import argparse
 import json
 from typing import Any
 
-from snow_rl.cli.arguments import CHECKPOINT, add_command
+from snow_rl.cli.arguments import CHECKPOINT, add_assume_layout, add_command
 from snow_rl.errors import SnowError
 
 
@@ -22,9 +22,12 @@ def _evaluate(options: argparse.Namespace) -> None:
 
     from snow_rl.checkpoint import storage
     from snow_rl.physics import choose_backend
+    from snow_rl.sensing.identity import require_layout
 
-    backend, checkpoint = choose_backend(config.backend, config.device), storage.load(options.checkpoint)
+    backend = choose_backend(config.backend, config.device)
+    checkpoint = storage.load(options.checkpoint, options.activation)
     storage.require_finite(checkpoint)
+    require_layout(checkpoint, options.assume_layout)
     from snow_rl.evaluation import benchmark, stock
 
     count, seed = config.evaluation.episodes, config.evaluation.seed
@@ -53,6 +56,8 @@ def add_commands(commands: Any) -> None:
     evaluate.add_argument("--backend", choices=["auto", "native", "mjx", "warp"])
     evaluate.add_argument("--device", choices=["auto", "cpu", "gpu"])
     evaluate.add_argument("--configfile", action="append", default=[], help="a config that defines your terrain")
+    evaluate.add_argument("--activation", metavar="NAME", help="for a file that does not record it: swish, elu, ...")
+    add_assume_layout(evaluate)
     bench = add_command(commands, "bench", _bench, "measure simulation and training speed")
     bench.add_argument("--environments", metavar="N", type=int, nargs="+", default=[64, 256, 2560])
     for each in (evaluate, bench):
