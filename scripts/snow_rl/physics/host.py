@@ -14,7 +14,7 @@ import jax
 import numpy as np
 
 Arrays = dict[str, Any]
-API_VERSION = 0, 3
+API_VERSION = 0, 1  # the oldest that has these fields; XLA refuses a handler newer than itself
 METADATA_EXTENSION = 1
 INTERNAL_ERROR = 13
 

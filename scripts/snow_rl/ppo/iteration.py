@@ -23,7 +23,7 @@ from snow_rl.tasks.interface import Task
 KL_BAND = 2**0.5  # the rate moves when the KL is this factor off its target
 RATE_STEP = 1.25
 FIRST_STEERED_RATE = 0.1  # of the configured rate
-NOISE_FADES = 0.5, 0.85  # between these shares of the run
+NOISE_FADES = 0.65, 0.9  # between these shares of the run
 
 
 class TrainingState(struct.PyTreeNode):
