@@ -305,6 +305,10 @@ def test_plain_snakemake_takes_every_option_as_typed(moved):
     assert (settings["seed"], settings["network"]["hidden"], settings["ppo"]["epochs"]) == (3, [8], 7)
 
 
+def test_config_files_are_found_from_another_working_folder(moved):
+    assert moved.planned("results/smoke/baseline", "--directory", "elsewhere") == {"train_baseline": 1, "publish": 1}
+
+
 def test_six_hundred_terrains_in_a_utf16_file_after_an_empty_one(moved):
     terrains = {f"site_{index}": {"depth": index / 1000} for index in range(600)}
     config = {"arms": [], "terrains": terrains, "evaluation": {"terrains": list(terrains)}}

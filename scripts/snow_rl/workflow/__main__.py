@@ -46,8 +46,14 @@ class Job:
             order.name, self.definition, order.settings, inputs, draft, self._scratch, backend, self._part
         )
         weights = importlib.import_module(f"snow_rl.stages.{order.stage}").run(context)
-        facts = {"name": order.name, "folder": str(self.folder), "input_folders": order.each_input(_folder_name)}
-        facts |= {"parts": self.parts, "backend": backend, "hardware": describe_hardware()}  # type: ignore[dict-item]
+        facts = {
+            "name": order.name,
+            "folder": str(self.folder),
+            "input_folders": order.each_input(_folder_name),
+            "parts": self.parts,
+            "backend": backend,
+            "hardware": describe_hardware(),
+        }
         record = store.commit(draft, self.definition | facts, weights)
         shutil.rmtree(draft)
         for state in self._scratch.glob("*.npz"):

@@ -48,9 +48,11 @@ class Session:
 
     def _typed_config(self) -> Config:
         typed, kept = arguments.split(sys.argv[1:]), self.workflow.config_settings
-        # Where the command line has none, they may come from a profile.
-        files = [Path(self.workflow.workdir_init, file) for file in typed.files] or kept.configfiles
-        return load_config(files, parse_overrides(typed.entries or kept.config_args))
+        dropped = typed.files[: -len(kept.configfiles)]
+        if dropped and self.workflow.overwrite_workdir:  # Snakemake has left the folder that they are relative to
+            raise SnowError("with --directory, list all files after one --configfile, or use `snow-rl run`")
+        entries = typed.entries or kept.config_args  # the latter may come from a profile
+        return load_config([*dropped, *kept.configfiles], parse_overrides(entries))
 
     @named_errors()
     def result(self, stage: str, **wildcards: object) -> str:
