@@ -57,6 +57,7 @@ pretrain:
       feet_crossing: -3
       upper_body_pose: -0.5
       velocity_match: 2
+      speed_error: -3
       turn_error: -0.2
   curriculum: # below difficulty 1, a harness steadies the robot
     start: 0
@@ -84,10 +85,11 @@ pretrain:
     normalise_rewards: false
     mirror: true # also learn from left-right reflections
     critic_warmup_steps: 0 # of `steps`, during which only the critic learns
+    final_noise: 1 # the share of the exploration noise that is left at the end
 
 finetune:
   terrains: # weights in the training mix; 0 drops one
-    {flat: 0.4, shallow: 0.1, deep: 0.3, powder: 3, ice: 4, crust: 2, hazard: 3.5, varied: 0.3}
+    {flat: 1.5, shallow: 0.5, deep: 0.5, powder: 3, ice: 4, crust: 2, hazard: 3.5, varied: 0.3}
   sensors: # training only
     noise: 1 # times every measurement's own
     radar_noise: 1 # a further factor, for the radar alone
@@ -117,6 +119,7 @@ finetune:
       contact_rhythm: 0.5
       feet_crossing: -3
       velocity_match: 2
+      speed_error: -4
   curriculum: # difficulty scales snow depth and the area of ice and hazards
     start: 0.7
     rate: 0.3
@@ -143,6 +146,7 @@ finetune:
     normalise_rewards: false
     mirror: true
     critic_warmup_steps: 100_000
+    final_noise: 0.4
 
 evaluation:
   terrains: [flat, shallow, deep, powder, ice, crust, hazard]

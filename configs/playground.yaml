@@ -25,6 +25,7 @@ pretrain:
       contact_rhythm: 0
       upper_body_pose: 0
       velocity_match: 0
+      speed_error: 0
       turn_error: 0
       feet_crossing: 0
   curriculum: {start: 1}

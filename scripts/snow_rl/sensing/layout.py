@@ -80,16 +80,6 @@ ADDED = {ACTOR_KEY: SENSED, CRITIC_KEY: SENSED + TRUTH}
 SNOW_SIZES = {key: size + len(ADDED[key]) for key, size in STOCK_SIZES.items()}
 BLOCKS = tuple(dict.fromkeys(channel.block for channel in SENSED))
 
-# The blocks that each fine-tuning arm blanks for the actor.
-ARMS: dict[str, tuple[str, ...]] = {
-    "full": (),
-    "blind": BLOCKS,
-    "no_map": ("map",),
-    "no_reserve": ("reserve",),
-    "scratch": (),
-    "quarter": (),
-}
-
 
 def block_rows(key: str, block: str) -> np.ndarray:
     """Where a block lies in the observation `key`, and so in its network's first layer."""
