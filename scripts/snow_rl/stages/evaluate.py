@@ -28,7 +28,7 @@ def run(context: Context) -> None:
     def rows(case: Any, simulate: Callable[[], pd.DataFrame]) -> pd.DataFrame:
         """Each case is stored by itself, so a job with one more terrain simulates only that one."""
         shared = {key: settings[key] for key in ("episodes", "seed", "timestep")} | {"backend": context.backend}
-        folder = context.part(shared | {"case": case}, lambda draft: write_tables(draft, rows=_with_speed(simulate())))
+        folder = context.part(shared | {"case": case}, lambda draft: write_tables(draft, rows=simulate()))
         bar.update()
         return pd.read_csv(folder / "rows.csv")
 
@@ -49,7 +49,3 @@ def run(context: Context) -> None:
                 for label, blocks in BLANKINGS.items()
             )
             context.write_tables(blanking=pd.concat(tables))
-
-
-def _with_speed(episodes: pd.DataFrame) -> pd.DataFrame:
-    return episodes.assign(speed=episodes["distance"] / episodes["seconds"])
