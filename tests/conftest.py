@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+# Most tests spend their time compiling, and this halves it. Their subprocesses inherit it.
+os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=20, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -30,3 +33,14 @@ def compiled_programs():
     from snow_rl.physics.compiled import keep_compiled_programs
 
     keep_compiled_programs()
+
+
+@pytest.fixture
+def optimised():
+    """For a test that runs its programs for longer than it compiles them."""
+    import jax
+
+    before = jax.config.read("jax_disable_most_optimizations")
+    jax.config.update("jax_disable_most_optimizations", False)
+    yield
+    jax.config.update("jax_disable_most_optimizations", before)

@@ -1,10 +1,12 @@
 """The flat task against Playground's own `reset` and `step` on MJX."""
 
 import dataclasses
+import operator
 import os
 
 import jax
 import jax.numpy as jnp
+import mujoco
 import numpy as np
 import pytest
 from mujoco_playground._src.locomotion.g1 import joystick
@@ -71,18 +73,37 @@ def test_observations_rewards_termination_and_books_match_from_the_same_states(w
             np.testing.assert_allclose(value, getattr(after, field)[name], rtol=1e-5, atol=1e-5, err_msg=name)
 
 
-@pytest.mark.parametrize(
-    ("backend", "tolerance"), [("mjx", 1e-3), ("native", 0.05), pytest.param("warp", 0.05, marks=SLOW)]
-)
-def test_a_step_lands_where_the_stock_one_does(walk, backend, tolerance):
-    task = FlatG1(backend)
-    before, action, after = jax.tree.map(lambda leaf: leaf[::5], walk)
-    ours = jax.jit(jax.vmap(lambda state, action: task.step(our_state(task, state), action)))(before, action)
-    error = np.abs(ours.data.qvel - after.data.qvel).max(axis=1)
-    assert np.median(error) < tolerance
-    # A push is at least 0.1 m/s. Pushed or not, the solvers disagree by more than that in a few impacts.
-    pushed = np.abs(ours.data.qvel - after.data.qvel)[after.info["push"].any(axis=1), :2].max(axis=1)
-    assert len(pushed) >= 5 and np.median(pushed) < 0.05
+def has_the_same_contacts_on_mjx(model, start):
+    """MJX drops a sole's corners that are 1 mm above the deepest, and has its own ways for limbs that touch."""
+    data = mujoco.MjData(model)
+    data.qpos, data.qvel, data.ctrl, data.qacc_warmstart = start.qpos, start.qvel, start.ctrl, start.qacc_warmstart
+    for _ in range(10):
+        mujoco.mj_step(model, data)
+        contact = data.contact
+        if (contact.geom1 != model.geom("floor").id).any():
+            return False
+        if any(np.ptp(contact.dist[contact.geom2 == sole]) > 1e-3 for sole in contact.geom2):
+            return False
+    return True
+
+
+@pytest.mark.parametrize("backend", ["mjx", "native", pytest.param("warp", marks=SLOW)])
+def test_a_step_lands_where_the_stock_one_does(walk, backend):
+    task, pushed = FlatG1(backend), walk[2].info["push"].any(axis=1)
+    chosen = pushed | (np.arange(len(pushed)) % 5 == 0)
+    (before, action, after), pushed = jax.tree.map(lambda leaf: leaf[chosen], walk), pushed[chosen]
+
+    def step(state, action):
+        state = our_state(task, state)
+        return task.actuate(state, action)[0], task.step(state, action).data.qvel
+
+    starts, qvel = jax.device_get(jax.jit(jax.vmap(step))(before, action))
+    error = np.abs(qvel - after.data.qvel)
+    assert np.median(error.max(axis=1)) < (1e-3 if backend == "mjx" else 0.05)
+    each_start = (jax.tree.map(operator.itemgetter(row), starts) for row in range(len(pushed)))
+    comparable = np.array([has_the_same_contacts_on_mjx(task.physics.model, start) for start in each_start])
+    assert (comparable & pushed).sum() >= 5 and comparable.mean() > 0.3
+    assert error[comparable, :2].max() < 0.005  # a push is at least 0.1 m/s
 
 
 @SLOW
@@ -117,7 +138,7 @@ def test_resets_are_drawn_like_the_stock_ones():
     assert stats.ks_2samp(drawn(task.reset).round(5), drawn(task.stock.reset).round(5)).pvalue.min() > 1e-4
 
 
-def test_the_public_policy_returns_the_same_on_both_back_ends(outside_data):
+def test_the_public_policy_returns_the_same_on_both_back_ends(outside_data, optimised):
     policy = storage.load(outside_data / "g1_policy.onnx")
     native, mjx = stock_episodes(policy, 128)["return"], stock_episodes(policy, 16, backend="mjx")["return"]
     assert 5 < native.mean() < 10  # measured elsewhere: 7.3 ± 0.9

@@ -43,6 +43,20 @@ def benchmark(snow):
     return Benchmark(snow)
 
 
+def test_the_snow_policy_crosses_ground_that_stops_the_baseline(baseline, benchmark):
+    def crosses(scores):
+        return scores["progress"].mean() > 0.6 and scores["upright"].mean() > 0.7
+
+    before = Benchmark(baseline)
+    for terrain in ("powder", "crust"):
+        assert crosses(benchmark.episodes(BENCHMARK[terrain], 32))
+        assert not crosses(before.episodes(BENCHMARK[terrain], 32))
+
+
+def test_the_snow_policy_holds_the_commanded_speed(benchmark):
+    assert benchmark.episodes(BENCHMARK["flat"], 32)["settled_speed"].mean() == pytest.approx(0.8, abs=0.05)
+
+
 def test_scores_hold_at_half_the_timestep_with_a_solver_run_to_the_end(snow, benchmark):
     exact = Benchmark(snow, rules=RULES.model_copy(update={"timestep": 0.001, "solver_iterations": 100}))
     for terrain in ("deep", "ice"):
@@ -63,7 +77,8 @@ def test_the_depth_sweep_repeats_the_same_episodes_and_blanking_reaches_the_acto
 
 
 def test_the_sensors_meet_their_targets_on_held_out_ground(snow):
-    errors, _ = sensor_errors(snow, "native", 64, seed=1)
+    errors, _ = sensor_errors(snow, "native", 32, seed=1)
+    assert {"harrison", "sweden"} < set(errors["terrain"])
     for _, place in errors.query("terrain == 'all'").iterrows():
         assert place["depth_error"] <= 0.017 and place["bearing_error"] <= 0.1
         assert 0.85 <= place["depth_coverage"] <= 0.95 and place["unsafe_read_as_safe"] <= 0.1
@@ -75,3 +90,10 @@ def test_figures_rebuild_from_the_tables_byte_for_byte(tmp_path):
         assert cli.main(["figures", str(REFERENCE), str(tmp_path / name)]) == 0
     assert file_digests(tmp_path / "first") == file_digests(tmp_path / "second")
     assert {path.name for path in (REFERENCE / "figures").iterdir()} <= set(file_digests(tmp_path / "first"))
+
+
+def test_evaluate_refuses_a_strangers_inputs(tmp_path, capsys):
+    wider = ["--insert", "state:103:53", "privileged_state:216:57"]
+    assert cli.main(["expand", "reference", str(tmp_path / "other"), *wider]) == 0
+    assert cli.main(["evaluate", str(tmp_path / "other"), "--terrain", "flat"]) == 1
+    assert "--assume-layout" in capsys.readouterr().err

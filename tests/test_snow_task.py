@@ -4,6 +4,7 @@ import os
 
 import jax
 import jax.numpy as jnp
+import mujoco
 import numpy as np
 import pytest
 from snow_rl.checkpoint import storage
@@ -30,7 +31,9 @@ def task():
 @pytest.fixture(scope="module")
 def walk(task, baseline):
     def record(state):
-        return {"qpos": state.data.qpos, "obs": state.obs["state"], "speed": state.data.qvel[:2] @ heading(state.data)}
+        data = state.data
+        work = {"work": state.info["snow"].work} if "snow" in state.info else {}
+        return work | {"qpos": data.qpos, "qvel": data.qvel, "ctrl": data.ctrl, "speed": data.qvel[:2] @ heading(data)}
 
     def run(ground):
         return play(task, g1_policy(baseline), jax.vmap(lambda key: task.reset_on(key, ground))(KEYS), 150, record)
@@ -46,6 +49,20 @@ def test_zero_depth_is_the_stock_floor(walk):
     ours = on(Ground.of(BENCHMARK["flat"]))
     assert np.median(np.abs(ours["qpos"][25] - stock["qpos"][25]).max(axis=1)) < 5e-3  # rounding, after 0.5 s
     assert ours["speed"].mean() == pytest.approx(stock["speed"].mean(), rel=0.02)
+
+
+def test_work_is_what_the_joints_get_in_plain_mujoco(walk):
+    ours = jax.tree.map(lambda leaf: leaf[:, 0], walk[0](Ground.of(BENCHMARK["flat"])))
+    model = FlatG1(settings=benchmark.RULES).stock.mj_model
+    data, net, springs = mujoco.MjData(model), 0, 0
+    for step in range(50, 150):
+        data.qpos, data.qvel, data.ctrl = ours["qpos"][step - 1], ours["qvel"][step - 1], ours["ctrl"][step]
+        for _ in range(10):
+            angles = data.qpos[7:].copy()
+            mujoco.mj_step(model, data)
+            net += np.abs((data.qfrc_actuator + data.qfrc_damper)[6:] * (data.qpos[7:] - angles)).sum()
+            springs += np.abs(data.actuator_force * (data.qpos[7:] - angles)).sum()
+    assert ours["work"][50:].sum() == pytest.approx(net, rel=0.05) and springs > 1.2 * net
 
 
 def test_very_hard_snow_walks_like_the_stock_floor(walk):

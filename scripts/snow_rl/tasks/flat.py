@@ -11,6 +11,7 @@ import numpy as np
 from snow_rl import terms
 from snow_rl.config.training import Simulation
 from snow_rl.errors import SnowError
+from snow_rl.files import first_line
 from snow_rl.physics import Data, make_data, make_physics
 from snow_rl.robot import body, observation
 from snow_rl.robot.playground import Joystick
@@ -158,7 +159,7 @@ class FlatG1(Task):
         try:
             value = jnp.asarray(self._terms[term](record), jnp.float32)
         except Exception as error:  # a user's own function may raise anything
-            raise SnowError(f"the reward term {term} failed: {str(error).partition(chr(10))[0]}") from error
+            raise SnowError(f"the reward term {term} failed: {first_line(error)}") from error
         if value.shape:
             raise SnowError(f"the reward term {term} must return a scalar, not an array of shape {value.shape}")
         return value
