@@ -16,16 +16,23 @@ from snow_rl.hardware import describe_hardware
 
 WARM_UP, SECONDS = 1.0, 4.0
 HEADLINE_ENVIRONMENTS = 256
-RATIOS = {
+RATIOS = {  # both sides of each have the same physics settings
     "flat_vs_stock": ("flat", "stock_mjx"),
-    "train_vs_stock": ("training", "stock_mjx"),
+    "train_vs_stock": ("stock_training", "stock_mjx"),
     "flat_vs_ceiling": ("flat", "bare_mujoco"),
     "snow_vs_flat": ("snow", "flat"),
     "coarse_flat_vs_ceiling": ("coarse_flat", "coarse_bare_mujoco"),
     "coarse_snow_vs_flat": ("coarse_snow", "coarse_flat"),
 }
 SIMULATIONS = "bare_mujoco", "flat", "snow"  # each with Playground's physics settings, and with training's coarse ones
-PATHS = ("stock_mjx", *SIMULATIONS, *(f"coarse_{name}" for name in SIMULATIONS), "learner", "training")
+PATHS = (
+    "stock_mjx",
+    *SIMULATIONS,
+    *(f"coarse_{name}" for name in SIMULATIONS),
+    "learner",
+    "training",
+    "stock_training",
+)
 
 
 def _config(environments: int) -> Config:

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from mujoco.batch import Batch
 
 from snow_rl.checkpoint import storage
-from snow_rl.config.training import Pretrain
+from snow_rl.config.training import Pretrain, Simulation
 from snow_rl.evaluation.play import g1_policy
 from snow_rl.hardware import usable_cores
 from snow_rl.physics import choose_backend
@@ -59,19 +59,25 @@ class Workloads:
         return self._simulation(SnowG1(backend=self.backend, settings=self.physics))
 
     def learner(self) -> Work:
-        trainer = self._trainer()
+        trainer = self._trainer(self.settings.simulation)
         state = trainer.initial_state(0)
         _, steps = jax.jit(trainer.collect)(state)
         start = state.replace(envs=None), steps
         return self._repeated(lambda both: (trainer.learn(both[0], both[1], self.key)[0], both[1]), start, self.unroll)
 
     def training(self) -> Work:
-        trainer = self._trainer()
+        return self._training(self.settings.simulation)
+
+    def stock_training(self) -> Work:
+        return self._training(STOCK)
+
+    def _training(self, physics: Simulation) -> Work:
+        trainer = self._trainer(physics)
         iterate = trainer.compiled()
         return self._looped(lambda state: iterate(state)[0], trainer.initial_state(0), self.unroll)
 
-    def _trainer(self) -> Trainer:
-        return Trainer(HarnessedG1(self.backend, self.settings.simulation), self.reference, self.settings.ppo)
+    def _trainer(self, physics: Simulation) -> Trainer:
+        return Trainer(HarnessedG1(self.backend, physics), self.reference, self.settings.ppo)
 
     def _simulation(self, task: Task) -> Work:
         start = episodes.unstarted(task, self.count), self.key
