@@ -146,8 +146,8 @@ class Benchmark:
     def episodes(self, terrain, count, seed, blanked):
         self.simulated.append(terrain.depth)
         gait = dict.fromkeys(["velocity_error", "cost_of_transport", "clearance", "sinkage", "slip"], 0.1)
-        scores = {"progress": 0.5, "upright": 1, "distance": self.distance, "seconds": 4.0} | gait
-        return pd.DataFrame(scores | {"episode": range(count)})
+        scores = {"progress": 0.5, "upright": 1, "speed": self.distance / 4, "distance": self.distance}
+        return pd.DataFrame(scores | gait | {"seconds": 4.0, "episode": range(count)})
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ MAX_BYTES = 2**30
 
 
 def keep_compiled_programs() -> None:
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         # A program is built for one processor and number of cores, and a cluster's nodes share their home folder.
         folder = platformdirs.user_cache_path("snow-rl") / f"{platform.node()}-{usable_cores()}-cores"
         jax.config.update("jax_compilation_cache_dir", str(folder))
