@@ -1,4 +1,4 @@
-# Real figures in ten minutes on two cores: a short fine-tune of the reference baseline.
+# Real figures sooner: a short fine-tune of the reference baseline.
 experiment: quick
 baseline: reference
 finetune:
