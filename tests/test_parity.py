@@ -103,7 +103,8 @@ def test_a_step_lands_where_the_stock_one_does(walk, backend):
     each_start = (jax.tree.map(operator.itemgetter(row), starts) for row in range(len(pushed)))
     comparable = np.array([has_the_same_contacts_on_mjx(task.physics.model, start) for start in each_start])
     assert (comparable & pushed).sum() >= 5 and comparable.mean() > 0.3
-    assert error[comparable, :2].max() < 0.005  # a push is at least 0.1 m/s
+    # A push is at least 0.1 m/s. Warp has a solver of its own, and the stock three iterations do not converge.
+    assert error[comparable, :2].max() < (0.02 if backend == "warp" else 0.005)
 
 
 @SLOW
