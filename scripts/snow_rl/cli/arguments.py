@@ -15,6 +15,10 @@ def add_command(
     return parser
 
 
+def add_activation(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--activation", metavar="NAME", help="for a file that does not record it: swish, elu, ...")
+
+
 def add_assume_layout(parser: argparse.ArgumentParser) -> None:
     summary = "vouch that a policy with no record of its 156 inputs reads snow-rl's channels, in their order and scales"
     parser.add_argument("--assume-layout", action="store_true", help=summary)

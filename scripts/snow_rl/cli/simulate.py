@@ -4,7 +4,7 @@ import argparse
 import json
 from typing import Any
 
-from snow_rl.cli.arguments import CHECKPOINT, add_assume_layout, add_command
+from snow_rl.cli.arguments import CHECKPOINT, add_activation, add_assume_layout, add_command
 from snow_rl.errors import SnowError
 
 
@@ -56,7 +56,7 @@ def add_commands(commands: Any) -> None:
     evaluate.add_argument("--backend", choices=["auto", "native", "mjx", "warp"])
     evaluate.add_argument("--device", choices=["auto", "cpu", "gpu"])
     evaluate.add_argument("--configfile", action="append", default=[], help="a config that defines your terrain")
-    evaluate.add_argument("--activation", metavar="NAME", help="for a file that does not record it: swish, elu, ...")
+    add_activation(evaluate)
     add_assume_layout(evaluate)
     bench = add_command(commands, "bench", _bench, "measure simulation and training speed")
     bench.add_argument("--environments", metavar="N", type=int, nargs="+", default=[64, 256, 2560])

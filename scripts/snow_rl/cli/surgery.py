@@ -5,7 +5,7 @@ import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from snow_rl.cli.arguments import CHECKPOINT, add_assume_layout, add_command
+from snow_rl.cli.arguments import CHECKPOINT, add_activation, add_assume_layout, add_command
 
 if TYPE_CHECKING:
     from snow_rl.warmstart.expand import Insertion
@@ -88,6 +88,6 @@ def add_commands(commands: Any) -> None:
     export.add_argument("output", metavar="OUT.onnx", type=Path)
     add_assume_layout(export)
     for each in (inspect, expand, verify, export):
-        each.add_argument("--activation", metavar="NAME", help="for a file that does not record it: swish, elu, ...")
+        add_activation(each)
     for each in (expand, export):
         each.add_argument("--overwrite", action="store_true", help="replace a destination that snow-rl wrote")
