@@ -26,7 +26,7 @@ terrains: {} # your own, beside the benchmark's seven and `varied`; see docs/sno
 pretrain:
   seed: 0
   network:
-    hidden: [512, 256, 128]
+    hidden: [256, 128, 64]
     activation: silu # or tanh, elu, relu
     head: normal # or tanh_normal, which holds joint targets within 0.5 rad of the standing pose
     initialiser: lecun_uniform # or orthogonal, with gain √2

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from snow_rl.checkpoint import storage
 from snow_rl.config.terrain import BENCHMARK
+from snow_rl.config.training import CONTROL_PERIOD
 from snow_rl.evaluation import benchmark
 from snow_rl.evaluation.play import episode_keys, g1_policy
 from snow_rl.physics import choose_backend
@@ -38,7 +39,7 @@ def main(checkpoint: str = "reference-snow") -> None:
     tasks = {name: benchmark.benchmark_task(name) for name in ("native", "mjx")}
     step = {name: jax.jit(jax.vmap(task.step)) for name, task in tasks.items()}
     names = np.repeat(TERRAINS, EPISODES)
-    grounds = jax.tree.map(lambda *each: np.stack(each), *(Ground.of(BENCHMARK[name]) for name in names))
+    grounds = Ground.stacked([BENCHMARK[name] for name in names])
     reset = jax.jit(jax.vmap(lambda key, ground: benchmark.held_out_start(tasks["native"], key, ground)))
     start = jax.device_get(reset(np.tile(episode_keys(0, EPISODES), (len(TERRAINS), 1)), grounds))
     record = jax.jit(jax.vmap(lambda state: benchmark.record_gait(state) | stance(state)))
@@ -59,7 +60,7 @@ def main(checkpoint: str = "reference-snow") -> None:
             running = running & ~states.done
         steps = pd.concat(rows).groupby("terrain")
         table = steps[["speed"]].mean().assign(upright=pd.Series(running).groupby(names).mean())
-        table["distance"] = steps["speed"].sum() * tasks[backend].stock.dt / EPISODES
+        table["distance"] = steps["speed"].sum() * CONTROL_PERIOD / EPISODES
         table["losing_a_corner"] = steps["losing_a_corner"].sum() / steps["stances"].sum()
         scores.append(table)
         if backend == "native":

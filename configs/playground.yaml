@@ -2,7 +2,7 @@
 experiment: playground
 device: gpu
 pretrain:
-  network: {head: tanh_normal, still_arms: false, output_gain: 1, initial_std: null}
+  network: {hidden: [512, 256, 128], head: tanh_normal, still_arms: false, output_gain: 1, initial_std: null}
   simulation:
     timestep: 0.002
     solver: newton

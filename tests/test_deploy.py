@@ -60,13 +60,13 @@ def test_following_the_manual_reproduces_the_tasks_observation(tmp_path):
     recipe = (ROOT / "docs/checkpoints.md").read_text(encoding="utf-8").rpartition("```python")[2].partition("```")[0]
 
     task = SnowG1([(BENCHMARK["powder"], 1.0)], command=COMMAND)
-    task.stock.config.noise_config.level = 0.0
+    task.observation_noise = 0
     state, advance = jax.jit(task.reset)(jax.random.PRNGKey(0)), jax.jit(task.step)
     frequency = state.info["phase_dt"].item() / (2 * np.pi * 0.02)
     assert 1.25 <= frequency <= 1.5
     policy, actions, clipped = storage.load("reference-snow"), [], False
     for step in range(STEPS):
-        raw = raw_values(task.stock.mj_model, state, step, frequency, actions) | raw_estimates(state)
+        raw = raw_values(task.physics.model, state, step, frequency, actions) | raw_estimates(state)
         names = {"json": json, "np": np, "session": session, "raw": raw}
         exec(recipe, names)
         clipped |= (np.abs(names["scaled"]) > names["clip"]).any()
@@ -74,7 +74,7 @@ def test_following_the_manual_reproduces_the_tasks_observation(tmp_path):
         (action,) = session.run(["continuous_actions"], {"obs": names["obs"]})[0]
         np.testing.assert_allclose(action, inference.outputs(policy, state.obs)["action"], atol=1e-3)
         state = advance(state, action)
-        targets = task.stock.mj_model.keyframe("knees_bent").qpos[7:] + 0.5 * action
+        targets = task.physics.model.keyframe("knees_bent").qpos[7:] + 0.5 * action
         np.testing.assert_allclose(state.data.ctrl, targets, atol=1e-6)
         actions.append(action)
     assert clipped and not state.done

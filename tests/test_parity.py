@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 import pytest
-from mujoco_playground._src.locomotion.g1 import joystick
+from mujoco_playground._src.locomotion.g1 import joystick, randomize
 from scipy import stats
 from snow_rl.checkpoint import storage
 from snow_rl.config.training import Simulation
@@ -18,6 +18,9 @@ from snow_rl.evaluation.play import g1_policy
 from snow_rl.evaluation.stock import stock_episodes
 from snow_rl.physics import choose_backend, make_data
 from snow_rl.physics.interface import INPUTS, OUTPUTS
+from snow_rl.robot import body, observation
+from snow_rl.robot.playground import Joystick
+from snow_rl.robot.randomisation import random_dynamics
 from snow_rl.tasks.flat import FlatG1
 from snow_rl.tasks.interface import State
 from snow_rl.tasks.snow import SnowG1
@@ -29,9 +32,15 @@ EVERY_TERM = Simulation(rewards=dict.fromkeys(STOCK_TERMS, 1.0))
 
 
 @pytest.fixture(scope="module")
+def stock():
+    return Joystick()
+
+
+@pytest.fixture(scope="module")
 def walk(baseline):
     """(before, action, after) from the stock task: half the robots walk, half flail, and some are pushed."""
-    stock, policy = FlatG1().stock, g1_policy(baseline)
+    stock, policy = Joystick(), g1_policy(baseline)
+    stock.config.noise_config.level = 0.0
     stock.config.reward_config.scales.update(EVERY_TERM.rewards)
     state = jax.jit(jax.vmap(stock.reset))(jax.random.split(jax.random.PRNGKey(0), COUNT))
     state.info.update(step=jnp.arange(COUNT) + 470, push_interval_steps=jnp.arange(COUNT) + 20)
@@ -51,26 +60,65 @@ def our_data(task, stock_data):
 
 
 def our_state(task, stock_state):
-    info = {name: stock_state.info[name] for name in task.draw_start(jax.random.PRNGKey(0))[1]}
+    own = task.draw_start(jax.random.PRNGKey(0))[1]
+    info = {name: stock_state.info[name] for name in own if name != "seed"} | {"seed": own["seed"]}
     return State(our_data(task, stock_state.data), {}, 0.0, False, {}, info)
 
 
 def test_observations_rewards_termination_and_books_match_from_the_same_states(walk):
-    task, (_, _, after) = FlatG1(settings=EVERY_TERM), walk
+    task, (before, _, after) = FlatG1(settings=EVERY_TERM), walk
+    task.observation_noise = 0
 
     def score(before, action, after):
-        _, info = task.actuate(our_state(task, before), action)
+        start, info = task.actuate(our_state(task, before), action)
         data = our_data(task, after.data)
-        return task.score(data, info, action, task.stock.feet_on_floor(data), task.stock.has_fallen(data))
+        scored = task.score(data, info, action, task.readout.feet_on_floor(data), task.readout.has_fallen(data))
+        return scored, (start.qvel != before.data.qvel).any()
 
-    ours = jax.jit(jax.vmap(score))(*walk)
-    assert after.done.any() and after.info["push"].any() and (after.info["command"] != walk[0].info["command"]).any()
+    ours, pushed = jax.jit(jax.vmap(score))(*walk)
+    redrawn = before.info["step"] >= 500
+    assert after.done.any() and pushed.any() and redrawn.any()
     np.testing.assert_array_equal(ours.done, after.done)
+    np.testing.assert_array_equal(pushed, after.info["push"].any(axis=1))
     np.testing.assert_allclose(ours.reward, after.reward, rtol=1e-5)
     assert set(ours.metrics) == {f"reward/{term}" for term in STOCK_TERMS}
+    del ours.info["seed"]
+    command = ours.info.pop("command")
+    assert (command == after.info["command"])[~redrawn].all() and (command != before.info["command"])[redrawn].any()
     for field in ("obs", "metrics", "info"):
         for name, value in getattr(ours, field).items():
             np.testing.assert_allclose(value, getattr(after, field)[name], rtol=1e-5, atol=1e-5, err_msg=name)
+
+
+def test_noise_and_pushes_are_drawn_like_the_stock_ones(walk, stock):
+    task, start = FlatG1(), jax.tree.map(operator.itemgetter(0), walk[0])
+    state, contact = our_state(task, start), start.info["last_contact"]
+
+    def ours(seed):
+        due = state.replace(info=state.info | {"seed": seed, "push_interval_steps": 1})
+        push = task.actuate(due, jnp.zeros(29))[0].qvel[:2] - state.data.qvel[:2]
+        return task.observe(state.data, due.info, contact)["state"], push
+
+    def theirs(key):
+        return stock._get_obs(start.data, start.info | {"rng": key}, contact)["state"]
+
+    seen, pushes = jax.jit(jax.vmap(ours))(np.arange(2000, dtype=np.uint32))
+    expected = jax.jit(jax.vmap(theirs))(jax.random.split(jax.random.PRNGKey(0), 2000))
+    assert stats.ks_2samp(seen.round(5), expected.round(5)).pvalue.min() > 1e-4
+    noisy = seen[:, observation.ACTOR_NOISE > 0]
+    in_turn = np.corrcoef(np.hstack([noisy[1:], noisy[:-1]]).T)  # seeds count up from step to step
+    assert np.abs(in_turn - np.eye(len(in_turn))).max() < 0.1
+    least, most = stock.config.push_config.magnitude_range
+    assert stats.kstest(np.hypot(*pushes.T), stats.uniform(least, most - least).cdf).pvalue > 1e-3
+    assert stats.kstest(np.arctan2(*pushes.T), stats.uniform(-np.pi, 2 * np.pi).cdf).pvalue > 1e-3
+
+
+def test_bodies_are_drawn_like_the_stock_ones(stock):
+    ours = jax.jit(jax.vmap(lambda seed: random_dynamics(stock.mj_model, seed)))(np.arange(2000, dtype=np.uint32))
+    theirs, varied = randomize.domain_randomize(stock.mjx_model, jax.random.split(jax.random.PRNGKey(0), 2000))
+    assert len(jax.tree.leaves(varied)) == len(ours)
+    for name, drawn in ours.items():
+        assert stats.ks_2samp(drawn.round(6), getattr(theirs, name).round(6)).pvalue.min() > 1e-4, name
 
 
 def has_the_same_contacts_on_mjx(model, start):
@@ -89,15 +137,17 @@ def has_the_same_contacts_on_mjx(model, start):
 
 @pytest.mark.parametrize("backend", ["mjx", "native", pytest.param("warp", marks=SLOW)])
 def test_a_step_lands_where_the_stock_one_does(walk, backend):
-    task, pushed = FlatG1(backend), walk[2].info["push"].any(axis=1)
+    task, pushed = FlatG1(backend, Simulation(push_interval=None)), walk[2].info["push"].any(axis=1)
     chosen = pushed | (np.arange(len(pushed)) % 5 == 0)
     (before, action, after), pushed = jax.tree.map(lambda leaf: leaf[chosen], walk), pushed[chosen]
 
-    def step(state, action):
+    def step(state, action, way):
+        size = jax.random.uniform(jax.random.split(state.info["rng"], 3)[2], minval=0.1, maxval=2)  # as Playground drew
         state = our_state(task, state)
+        state = state.replace(data=state.data.replace(qvel=state.data.qvel.at[:2].add(size * way)))
         return task.actuate(state, action)[0], task.step(state, action).data.qvel
 
-    starts, qvel = jax.device_get(jax.jit(jax.vmap(step))(before, action))
+    starts, qvel = jax.device_get(jax.jit(jax.vmap(step))(before, action, after.info["push"]))
     error = np.abs(qvel - after.data.qvel)
     assert np.median(error.max(axis=1)) < (1e-3 if backend == "mjx" else 0.05)
     each_start = (jax.tree.map(operator.itemgetter(row), starts) for row in range(len(pushed)))
@@ -125,7 +175,7 @@ def test_randomised_dynamics_act_alike_on_snow(backend):
     assert error < effect / 5
 
 
-def test_resets_are_drawn_like_the_stock_ones():
+def test_resets_are_drawn_like_the_stock_ones(stock):
     task, keys = FlatG1(), jax.random.split(jax.random.PRNGKey(1), 2000)
 
     def drawn(reset):
@@ -136,7 +186,7 @@ def test_resets_are_drawn_like_the_stock_ones():
 
         return np.asarray(jax.jit(jax.vmap(summary))(keys))
 
-    assert stats.ks_2samp(drawn(task.reset).round(5), drawn(task.stock.reset).round(5)).pvalue.min() > 1e-4
+    assert stats.ks_2samp(drawn(task.reset).round(5), drawn(stock.reset).round(5)).pvalue.min() > 1e-4
 
 
 def test_the_public_policy_returns_the_same_on_both_back_ends(outside_data, optimised):
@@ -148,7 +198,7 @@ def test_the_public_policy_returns_the_same_on_both_back_ends(outside_data, opti
 
 def test_the_mirror_matches_a_reflected_robot():
     task = FlatG1()
-    task.stock.config.noise_config.level = 0.0
+    task.observation_noise = 0
     data, info = task.draw_start(jax.random.PRNGKey(2))
     random, joints = np.random.default_rng(0), task.mirror.action
     qpos = data.qpos.at[2].set(2.0).at[3:].add(0.1 * random.normal(size=33))
@@ -166,12 +216,14 @@ def test_the_mirror_matches_a_reflected_robot():
         np.testing.assert_allclose(seen[key], expected[key], atol=0.1, rtol=0.03)
 
 
-def test_settings_do_not_leak_into_later_tasks():
-    FlatG1(settings=Simulation(timestep=0.004, push_interval=None, joint_friction=False))
-    stock = FlatG1().stock
-    assert stock.config.to_dict() == joystick.default_config().to_dict() | {"impl": "jax"}
-    assert stock.mj_model.opt.timestep == 0.002 and stock.mj_model.dof_frictionloss[6:].all()
-    assert stock.mj_model.body_subtreemass[0] == pytest.approx(33.34, abs=0.01)
+def test_the_default_model_is_playgrounds(stock):
+    FlatG1(settings=Simulation(timestep=0.004, push_interval=None, joint_friction=False), still_arms=True)
+    ours, theirs = FlatG1("mjx").physics.model, stock.mj_model
+    assert ours.opt == theirs.opt and ours.body_subtreemass[0] == pytest.approx(body.MASS, abs=0.01)
+    for field in ("dof_frictionloss", "dof_armature", "dof_damping", "body_mass", "actuator_gainprm", "jnt_range"):
+        np.testing.assert_array_equal(getattr(ours, field), getattr(theirs, field))
+    np.testing.assert_allclose(theirs.key("knees_bent").qpos[[2, *range(7, 36)]], [0.755, *body.STANDING_POSE], 1e-6)
+    assert (stock.config.action_scale, stock.config.ctrl_dt) == (body.ACTION_SCALE, 0.02)
 
 
 def test_randomised_dynamics_act_alike_on_both_back_ends():

@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 from snow_rl.config.training import Simulation
 from snow_rl.physics import host
-from snow_rl.robot import motors
-from snow_rl.robot.playground import Joystick
+from snow_rl.robot import body, motors
+from snow_rl.robot.model import g1_model
+from snow_rl.robot.randomisation import random_dynamics
 from snow_rl.tasks.flat import FlatG1
 from snow_rl.tasks.snow import SnowG1
 
@@ -49,7 +50,7 @@ def test_an_error_on_the_host_stops_the_program():
 
 
 def test_the_motors_net_work_is_the_energy_that_a_flying_robot_gains():
-    model = Joystick(Simulation(timestep=0.0005, joint_friction=False)).mj_model
+    model = g1_model(Simulation(timestep=0.0005, joint_friction=False))
     model.opt.gravity = 0
     data = mujoco.MjData(model)
     mujoco.mj_resetDataKeyframe(model, data, model.key("knees_bent").id)
@@ -70,11 +71,38 @@ def test_the_motors_net_work_is_the_energy_that_a_flying_robot_gains():
 @pytest.mark.parametrize("kind", [FlatG1, SnowG1])
 def test_randomised_friction_reaches_the_soles_and_randomised_mass_the_torso(kind):
     task = kind(settings=Simulation(randomise_dynamics=True))
-    model, keys = task.physics.model, jax.random.split(jax.random.PRNGKey(0), 200)
-    drawn = jax.jit(jax.vmap(task.stock.random_dynamics))(keys)
+    model, seeds = task.physics.model, np.arange(200, dtype=np.uint32)
+    drawn = jax.jit(jax.vmap(lambda seed: random_dynamics(model, seed)))(seeds)
     varied = np.flatnonzero(np.ptp(drawn["pair_friction"], axis=0).any(axis=1))
     assert [model.pair(index).dim for index in varied] == [3, 3]  # only the soles' pairs have friction
     friction = drawn["pair_friction"][:, varied, :2]
     assert 0.4 <= friction.min() < 0.45 and 0.95 < friction.max() <= 1
     assert model.body(int(drawn["body_mass"].std(axis=0).argmax())).name == "torso_link"
     assert np.ptp(drawn["body_mass"][:, model.body("torso_link").id]) > 2
+
+
+def test_skipping_sensors_changes_neither_the_motion_nor_those_that_are_read():
+    task = FlatG1()
+    physics, start = task.physics, task.draw_start(jax.random.PRNGKey(0))[0]
+    model, wanted = physics.model, np.arange(physics.model.nsensor) % 2 == 0
+    ours = jax.jit(lambda: physics.step(start, 60, wanted))()
+    data = mujoco.MjData(model)
+    data.qpos, data.qvel, data.ctrl = start.qpos, start.qvel, start.ctrl
+    mujoco.mj_step(model, data, 60)
+    read = np.repeat(wanted, model.sensor_dim)
+    np.testing.assert_array_equal(ours.qpos, np.float32(data.qpos))
+    np.testing.assert_array_equal(ours.sensordata[read], np.float32(data.sensordata[read]))
+    assert data.ncon and (ours.sensordata[~read] != np.float32(data.sensordata[~read])).any()
+
+
+def test_welded_arms_leave_the_standing_robots_inertia_as_it_was():
+    inertias = []
+    for still_arms in (False, True):
+        model = g1_model(Simulation(), still_arms=still_arms)
+        data, inertia = mujoco.MjData(model), np.zeros((model.nv, model.nv))
+        data.qpos[7:] = body.STANDING_POSE[: model.nu]
+        mujoco.mj_forward(model, data)
+        mujoco.mj_fullM(model, data, inertia)
+        inertias.append(inertia)
+    assert (model.nv, model.nbody) == (21, 17)
+    np.testing.assert_allclose(inertias[0][:21, :21], inertias[1], atol=1e-5)

@@ -12,12 +12,15 @@ from builders import Probe, aim, probe_trainer
 from hypothesis import given
 from hypothesis import strategies as st
 from snow_rl.checkpoint import inference
+from snow_rl.checkpoint.manifest import weights_digest
 from snow_rl.config.training import Curriculum
 from snow_rl.ppo import agent, losses, rollout
 from snow_rl.ppo.advantages import RewardScaler, generalised_advantages
 from snow_rl.ppo.loop import train
+from snow_rl.ppo.narrowing import is_silent
 from snow_rl.symmetry import Mirror, Reflection
 from snow_rl.tasks import episodes
+from snow_rl.tasks.interface import Idle
 
 
 def test_gae_by_hand_with_a_time_out_and_a_failure():
@@ -107,11 +110,30 @@ def test_the_noise_fades_so_that_the_mean_action_is_the_one_that_was_trained(tmp
     assert metrics["action_std"].iloc[-1] == pytest.approx(0.1 * faded["action_std"].item(), rel=0.05)
 
 
-def test_still_arms_stay_deaf_to_the_observation(tmp_path):
-    task = Probe(aim, clock=False)
-    task.still_actions = slice(1)
-    outputs, trained, _ = outputs_after_training(task, tmp_path, [[-0.3, 0], [0.3, 0]], iterations=5)
-    assert outputs["action"][0] == outputs["action"][1] and agent.constant_outputs(trained).all()
+@pytest.mark.parametrize("head", ["normal", "tanh_normal"])
+def test_what_is_idle_stays_zero_while_the_rest_learns(tmp_path, head):
+    class Spare(Probe):
+        action_size, idle = 2, Idle({"state": (1,)}, actions=(0,))
+
+        def step(self, state, action):
+            state = super().step(state, action[1:])
+            return state.replace(reward=jnp.where(action[0] == 0, state.reward, jnp.nan))
+
+    trainer = probe_trainer(Spare(aim), head=head, mirror=False)
+    trained, metrics = train(trainer, 0, tmp_path, starts_as=weights_digest(trainer.start))
+    actions = inference.outputs(trained, {"state": np.array([[-0.3, 0], [0.3, 0], [0.3, 9]])})["action"]
+    np.testing.assert_allclose(actions[:, 1], [-0.3, 0.3, 0.3], atol=0.06)
+    assert is_silent(trained, Spare.idle) and not actions[:, 0].any() and not metrics["diverged"].any()
+    assert not is_silent(trained, Idle({"state": (0,)})) and not is_silent(trained, Idle(actions=(1,)))
+    statistics = trained.normaliser
+    implied = np.sqrt(statistics.summed_variance["state"] / statistics.count + statistics.std_eps)
+    np.testing.assert_allclose(implied, statistics.std["state"], rtol=1e-4)
+
+
+def test_an_output_that_ignores_the_observation_goes_on_doing_so(tmp_path):
+    trainer = probe_trainer(Probe(aim, clock=False), iterations=5)
+    trained, _ = train(trainer, 0, tmp_path)
+    assert agent.constant_outputs(trained).tolist() == [False, True]  # the mean, and the std
 
 
 def test_the_actor_and_its_inputs_stay_put_while_the_critic_warms_up():

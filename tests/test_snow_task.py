@@ -12,8 +12,9 @@ from snow_rl.config.load import load_config
 from snow_rl.config.terrain import BENCHMARK, Terrain
 from snow_rl.config.training import Sensors
 from snow_rl.evaluation import benchmark
-from snow_rl.evaluation.play import episode_keys, g1_policy, play, recorded_observations
+from snow_rl.evaluation.play import episode_keys, g1_policy, play, recorded_observations, started
 from snow_rl.robot.heading import heading
+from snow_rl.robot.model import g1_model
 from snow_rl.sensing import crampon, layout
 from snow_rl.snow.terrain import Ground
 from snow_rl.tasks import episodes
@@ -21,6 +22,10 @@ from snow_rl.tasks.flat import FlatG1
 from snow_rl.tasks.snow import HELD_OUT, HarnessedSnowG1, SnowG1
 
 KEYS = episode_keys(7, 16)
+
+
+def each(tree):
+    return jax.tree.map(lambda leaf: np.stack([leaf] * len(KEYS)), tree)
 
 
 @pytest.fixture(scope="module")
@@ -32,16 +37,14 @@ def task():
 def walk(task, baseline):
     def record(state):
         data = state.data
-        work = {"work": state.info["snow"].work} if "snow" in state.info else {}
+        work = state.info.get("gauges", {})
         return work | {"qpos": data.qpos, "qvel": data.qvel, "ctrl": data.ctrl, "speed": data.qvel[:2] @ heading(data)}
 
-    def run(ground):
-        return play(task, g1_policy(baseline), jax.vmap(lambda key: task.reset_on(key, ground))(KEYS), 150, record)
+    def on(ground):
+        return play(task, g1_policy(baseline), started(SnowG1.reset_on, task, KEYS, each(ground)), 150, record)
 
     flat = FlatG1("native", benchmark.RULES, task.command)
-    stock = jax.jit(lambda: play(flat, g1_policy(baseline), jax.vmap(flat.reset)(KEYS), 150, record))()
-    compiled = jax.jit(run)
-    return lambda ground: jax.device_get(compiled(ground)), jax.device_get(stock)
+    return on, play(flat, g1_policy(baseline), started(FlatG1.reset, flat, KEYS), 150, record)
 
 
 def test_zero_depth_is_the_stock_floor(walk):
@@ -53,7 +56,7 @@ def test_zero_depth_is_the_stock_floor(walk):
 
 def test_work_is_what_the_joints_get_in_plain_mujoco(walk):
     ours = jax.tree.map(lambda leaf: leaf[:, 0], walk[0](Ground.of(BENCHMARK["flat"])))
-    model = FlatG1(settings=benchmark.RULES).stock.mj_model
+    model = g1_model(benchmark.RULES)
     data, net, springs = mujoco.MjData(model), 0, 0
     for step in range(50, 150):
         data.qpos, data.qvel, data.ctrl = ours["qpos"][step - 1], ours["qvel"][step - 1], ours["ctrl"][step]
@@ -82,9 +85,8 @@ def test_deep_snow_stops_a_flat_ground_policy(walk):
 def test_the_harness_holds_a_limp_robot_until_difficulty_is_full():
     task = HarnessedSnowG1([(BENCHMARK["deep"], 1)], settings=load_config().finetune.simulation)
 
-    @jax.jit
     def walk(difficulty):
-        states = jax.vmap(task.reset, (0, None))(KEYS, difficulty)
+        states = started(HarnessedSnowG1.reset, task, KEYS, each(difficulty))
         return play(task, lambda obs: jnp.zeros((len(obs), 29)), states, 150, lambda s: {"pull": s.data.wrench[-1]})
 
     held, free = walk(0.0), walk(1.0)
@@ -104,10 +106,9 @@ def test_ground_that_no_sensor_has_reached_does_not_move_the_observation(task, b
     def record(state):
         return {"obs": state.obs["state"], "feet": state.info["snow"].feet.sole.position[:, :2]}
 
-    @jax.jit
     def walk(radius):
         ground = Altered(**vars(Ground.of(Terrain(depth=0.02)))).replace(variation=jnp.array([0, 0, radius]))
-        return play(task, g1_policy(baseline), jax.vmap(lambda key: task.reset_on(key, ground))(KEYS), 200, record)
+        return play(task, g1_policy(baseline), started(SnowG1.reset_on, task, KEYS, each(ground)), 200, record)
 
     plain, altered = walk(1e3), walk(2.0)
     reach = np.maximum.accumulate(np.linalg.norm(plain["feet"], axis=-1).max(axis=-1)) + np.hypot(
@@ -152,7 +153,7 @@ def test_random_actions_under_randomised_dynamics_give_the_learner_only_finite_n
     print(f"{diverged.sum()} of {diverged.size} steps diverged")
 
 
-def test_every_channel_is_live_and_blanking_touches_only_the_actor():
+def test_every_channel_is_live_and_blanking_idles_only_the_actors():
     config = load_config()
     terrains = [(config.all_terrains[name], weight) for name, weight in config.finetune.terrains.items()]
     task = SnowG1(terrains, settings=config.finetune.simulation, blanked=["map"])
@@ -160,11 +161,8 @@ def test_every_channel_is_live_and_blanking_touches_only_the_actor():
     actor, critic = seen["state"], seen["privileged_state"]
     assert (actor.shape[1], critic.shape[1], len(layout.SENSED)) == (156, 273, 53)
     np.testing.assert_array_equal(actor[:, :103], critic[:, :103])
-    blanked = layout.block_rows("state", "map")
-    assert blanked.tolist() == list(range(127, 151)) and not actor[:, blanked].any()
-    np.testing.assert_array_equal(
-        np.delete(actor, blanked, 1)[:, 103:], np.delete(critic[:, 216:269], blanked - 103, 1)
-    )
+    assert task.idle == ({"state": tuple(range(127, 151))}, ())
+    np.testing.assert_array_equal(actor[:, 103:], critic[:, 216:269])
     added = critic[:, 216:]
     assert np.abs(added.mean(axis=0)).max() < 1.5 and 0.4 < added.std(axis=0).min() < added.std(axis=0).max() < 2
 
@@ -189,15 +187,15 @@ def test_training_and_evaluation_never_share_ground(task):
 
 
 def test_the_crampon_has_its_specified_noise(task):
-    snow = jax.jit(task.reset)(KEYS[0]).info["snow"]
-    readings = jax.vmap(lambda key: crampon.measure(key, snow.feet, snow.ground))(episode_keys(0, 20_000))
+    snow, seeds = jax.jit(task.reset)(KEYS[0]).info["snow"], np.arange(20_000, dtype=np.uint32)
+    readings = jax.vmap(lambda seed: crampon.measure(seed, snow.feet, snow.ground))(seeds)
     assert (readings.force - snow.feet.spike_force).std() == pytest.approx(1.2, rel=0.02)
     assert (readings.penetration - snow.feet.penetration).std() == pytest.approx(0.35e-3, rel=0.02)
     assert 1 - readings.received.mean() == pytest.approx(0.003, abs=0.001)
     np.testing.assert_allclose(readings.radar.depth / 0.04, np.round(readings.radar.depth / 0.04), atol=1e-4)
 
     noisier = Sensors(noise=2, radar_noise=1.5)
-    louder = jax.vmap(lambda key: crampon.measure(key, snow.feet, snow.ground, noisier))(episode_keys(0, 20_000))
+    louder = jax.vmap(lambda seed: crampon.measure(seed, snow.feet, snow.ground, noisier))(seeds)
     assert (louder.force - snow.feet.spike_force).std() == pytest.approx(2.4, rel=0.02)
     assert louder.radar.density.std() == pytest.approx(90, rel=0.02)
     np.testing.assert_allclose(louder.radar.depth / 0.12, np.round(louder.radar.depth / 0.12), atol=1e-4)

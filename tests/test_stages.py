@@ -20,6 +20,7 @@ from snow_rl.resources import ROOT
 from snow_rl.sensing import identity, layout
 from snow_rl.sensing.widen import expand_for_snow
 from snow_rl.stages import checkpoints, evaluate, finetune, importing
+from snow_rl.tasks.interface import Idle
 from snow_rl.workflow import store
 from snow_rl.workflow.__main__ import Job
 from snow_rl.workflow.definition import Order
@@ -90,14 +91,14 @@ class SnowProbe(Probe):
 
     action_size = 29
 
-    def __init__(self, terrains, backend, simulation, blanked, sensors):
+    def __init__(self, terrains, backend, simulation, blanked, sensors, still_arms):
         super().__init__(aim)
         self.observation_size = dict(layout.SNOW_SIZES)
-        self.visible = np.concatenate([np.ones(103), layout.visible(blanked)], dtype=np.float32)
+        self.idle = Idle({"state": tuple(layout.block_rows("state", *blanked))})
 
     def _state(self, cue, step, reward, done):
         obs = {key: jnp.sin((cue + step) * jnp.arange(1, size + 1)) for key, size in self.observation_size.items()}
-        return super()._state(cue, step, reward, done).replace(obs=obs | {"state": obs["state"] * self.visible})
+        return super()._state(cue, step, reward, done).replace(obs=obs)
 
 
 def test_an_arm_that_starts_from_a_snow_policy_is_blind_to_what_it_blanks(monkeypatch):

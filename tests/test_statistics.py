@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
-from snow_rl.evaluation import benchmark, intervals
+from snow_rl.config.terrain import COMMANDED_SPEED
+from snow_rl.evaluation import intervals
 from snow_rl.evaluation.benchmark import episode_scores
 from snow_rl.evaluation.intervals import SHARE
-from snow_rl.evaluation.statistics import COMMANDED_SPEED, GAIT, binned, compare, estimate, read_table, summarise
+from snow_rl.evaluation.statistics import GAIT, binned, compare, estimate, read_table, summarise
 
 TRIALS = 200
 FLOOR = 0.92  # of TRIALS, two standard errors under 95%; a bootstrap stays within three runs, which cover 75% at most
@@ -62,7 +63,7 @@ def test_progress_is_distance_before_a_fall_capped_at_one():
 def test_speed_stands_beside_progress_against_the_benchmarks_command():
     episodes = table("arm", [[[1, 1]]]).drop(columns=["speed", "replicate"]).assign(distance=[8, 1], seconds=[8, 2])
     summary = summarise(episodes)
-    assert summary.loc[0, "speed"] == 0.75 and summary.loc[0, "commanded_speed"] == COMMANDED_SPEED == benchmark.SPEED
+    assert summary.loc[0, "speed"] == 0.75 and summary.loc[0, "commanded_speed"] == COMMANDED_SPEED
     assert list(summary).index("speed") == list(summary).index("progress_high") + 1
 
 

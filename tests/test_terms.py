@@ -65,7 +65,7 @@ def test_the_harness_rights_and_lifts_and_a_lost_robot_ends_early():
     def posed(height, pitch):
         qpos = data.qpos.at[2:7].set(jnp.array([height, jnp.cos(pitch / 2), 0, jnp.sin(pitch / 2), 0]))
         placed = task.physics.forward(data.replace(qpos=qpos, qvel=0 * data.qvel))
-        return coaching.harness(task.stock, placed), coaching.is_past_saving(task.stock, placed)
+        return coaching.harness(task.readout, placed), coaching.is_past_saving(task.readout.robot(placed))
 
     np.testing.assert_allclose(posed(0.8, 0.0)[0], 0, atol=1e-4)
     np.testing.assert_allclose(posed(0.66, 0.1)[0], [0, 0, 100, 0, -200 * np.sin(0.1), 0], atol=1e-3)

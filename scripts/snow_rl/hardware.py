@@ -1,5 +1,6 @@
 """What this process runs on."""
 
+import gc
 import os
 import platform
 import subprocess
@@ -11,6 +12,11 @@ OPENGL_PROBE = "import mujoco; mujoco.Renderer(mujoco.MjModel.from_xml_string('<
 def usable_cores() -> int:
     """Cores this process may run on. Only Linux can restrict them."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def collect_garbage_seldom() -> None:
+    """For a process of our own. Importing and tracing make millions of objects, which Python would keep scanning."""
+    gc.set_threshold(200_000)
 
 
 def find_opengl() -> str | None:

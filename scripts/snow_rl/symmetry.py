@@ -16,6 +16,10 @@ class Reflection:
         # A product, because XLA gathers along the last axis one number at a time.
         return values @ (np.eye(len(self.source))[:, self.source] * self.sign).astype(np.float32)
 
+    def among(self, kept: np.ndarray) -> "Reflection":
+        """Of only these entries, in rising order. Each one's partner must be among them."""
+        return Reflection(np.searchsorted(kept, self.source[kept]), self.sign[kept])
+
     @classmethod
     def in_place(cls, *sign: int) -> "Reflection":
         return cls(np.arange(len(sign)), np.array(sign))

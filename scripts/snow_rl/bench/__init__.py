@@ -39,7 +39,7 @@ def _config(environments: int) -> Config:
     return load_config(overrides={"pretrain": {"ppo": {"environments": environments}}})
 
 
-def _measure(path: str, environments: int) -> dict[str, float]:
+def measure(path: str, environments: int) -> dict[str, float]:
     started = time.perf_counter()
     from snow_rl.bench.workloads import Workloads
 
@@ -63,7 +63,7 @@ def measure_all(sizes: Sequence[int]) -> dict[str, Any]:
     results: dict[int, dict[str, Any]] = {size: {} for size in sizes}
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         for size, path in tqdm([(size, path) for size in results for path in PATHS], desc="measuring"):
-            results[size][path] = pool.submit(_measure, path, size).result()
+            results[size][path] = pool.submit(measure, path, size).result()
     for paths in results.values():
         for name, (ours, other) in RATIOS.items():
             paths[name] = round(paths[ours]["steps_per_second"] / paths[other]["steps_per_second"], 2)

@@ -32,7 +32,9 @@ class Workloads:
         self.policy = g1_policy(self.reference)
 
     def stock_mjx(self) -> Work:
-        stock = FlatG1().stock
+        from snow_rl.robot.playground import Joystick
+
+        stock = Joystick()
         start = jax.jit(jax.vmap(stock.reset))(jax.random.split(self.key, self.count))
         return self._repeated(lambda state: jax.vmap(stock.step)(state, self.policy(state.obs["state"])), start, 1)
 
@@ -47,7 +49,7 @@ class Workloads:
             batch.qpos, batch.qvel = walk.qpos[-self.unroll - 1], walk.qvel[-self.unroll - 1]
             for control in walk.ctrl[-self.unroll :]:
                 batch.ctrl = control
-                batch.step(nstep=task.stock.n_substeps)
+                batch.step(nstep=task.substeps)
             return self.unroll * self.count
 
         return work

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from snow_rl.cli import figures, simulate, surgery, workflow
 from snow_rl.errors import SnowError
+from snow_rl.hardware import collect_garbage_seldom
 from snow_rl.platforms import require_posix
 from snow_rl.resources import user_path
 
@@ -25,6 +26,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else list(arguments)
+    collect_garbage_seldom()
     try:
         if arguments and arguments[0] not in ("-h", "--help", *surgery.COMMANDS):
             require_posix(f"snow-rl {arguments[0]}")

@@ -52,6 +52,7 @@ class Terrain(Section):
         return self
 
 
+COMMANDED_SPEED = 0.8  # m/s forward, commanded on these
 BENCHMARK = {
     "flat": Terrain(depth=0),
     "shallow": Terrain(depth=0.071),

@@ -75,11 +75,6 @@ class Network(Section):
     still_arms: bool
     initial_std: Annotated[Real, Field(ge=0.01, le=10)] | None
 
-    @property
-    def has_still_actions(self) -> bool:
-        """The task says which: on the G1, those of the upper limbs."""
-        return self.still_arms
-
 
 class PPO(Section):
     steps: Annotated[Steps, Field(ge=1)]

@@ -12,20 +12,8 @@ from snow_rl.checkpoint.formats import format_of
 from snow_rl.checkpoint.locate import locate
 from snow_rl.checkpoint.model import Checkpoint
 from snow_rl.errors import SnowError
-from snow_rl.robot.observation import ACTOR_NAMES
+from snow_rl.robot.observation import ACTOR_NAMES, ACTOR_UNITS
 from snow_rl.sensing import identity, layout
-
-STOCK_UNITS = {
-    "linear_velocity": ["m/s"] * 3,
-    "gyro": ["rad/s"] * 3,
-    "gravity": ["1"] * 3,
-    "command": ["m/s", "m/s", "rad/s"],
-    "joint_offset": ["rad"] * 29,
-    "joint_velocity": ["rad/s"] * 29,
-    "last_action": ["1"] * 29,
-    "phase_cos": ["1"] * 2,
-    "phase_sin": ["1"] * 2,
-}
 
 
 def describe_inputs() -> list[dict[str, Any]]:
@@ -33,7 +21,8 @@ def describe_inputs() -> list[dict[str, Any]]:
     described: list[dict[str, Any]] = []
     for name in ACTOR_NAMES:
         part, index = name.split("/")
-        described.append({"name": name, "unit": STOCK_UNITS[part][int(index)], "centre": 0, "scale": 1, "clip": None})
+        unit = ACTOR_UNITS[part][int(index)] if part in ACTOR_UNITS else "1"
+        described.append({"name": name, "unit": unit, "centre": 0, "scale": 1, "clip": None})
     for channel in layout.SENSED:
         scaling = {name: getattr(channel.quantity, name) for name in ("unit", "centre", "scale")}
         described.append({"name": channel.name, **scaling, "clip": layout.CHANNEL_LIMIT})

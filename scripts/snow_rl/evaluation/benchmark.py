@@ -1,7 +1,7 @@
 """The snow benchmark."""
 
-import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,18 +9,30 @@ import numpy as np
 import pandas as pd
 
 from snow_rl.checkpoint.model import Checkpoint
-from snow_rl.config.terrain import BENCHMARK, Terrain
+from snow_rl.config.terrain import BENCHMARK, COMMANDED_SPEED, Terrain
 from snow_rl.config.training import CONTROL_PERIOD, Simulation
-from snow_rl.evaluation.play import Policy, episode_keys, g1_policy, in_chunks, play
+from snow_rl.evaluation.play import (
+    CPU_BATCH,
+    Policy,
+    Record,
+    batch_size,
+    episode_keys,
+    g1_policy,
+    in_chunks,
+    play,
+    started,
+)
+from snow_rl.physics import Data
+from snow_rl.robot import motors
 from snow_rl.robot.body import BODY_WEIGHT
 from snow_rl.robot.heading import heading
 from snow_rl.sensing import layout
+from snow_rl.snow.contact import Substep
 from snow_rl.snow.terrain import Ground
 from snow_rl.tasks.interface import State
 from snow_rl.tasks.snow import HELD_OUT, STANDING_LOAD, SnowG1
 from snow_rl.tasks.streams import Stream
 
-SPEED = 0.8
 STEPS = 400
 SETTLED_AFTER = 100  # steps; a robot starts at rest, from a random pose
 DEPTHS = np.linspace(0, 0.5, 11)
@@ -28,8 +40,14 @@ DEPTHS = np.linspace(0, 0.5, 11)
 RULES = Simulation(push_interval=None, solver_iterations=10)
 
 
+class GaugedG1(SnowG1):
+    def gauges(self, before: Data, substeps: Substep) -> dict[str, jax.Array]:
+        velocities = jnp.concatenate([before.qvel[None], substeps.qvel])[:, 6:]
+        return {"work": jnp.abs(motors.work(self.physics.model, substeps.actuator_force, velocities)).sum()}
+
+
 def benchmark_task(backend: str, rules: Simulation = RULES) -> SnowG1:
-    return SnowG1(backend=backend, settings=rules, command=(SPEED, 0, 0))
+    return GaugedG1(backend=backend, settings=rules, command=(COMMANDED_SPEED, 0, 0))
 
 
 def held_out(key: jax.Array, ground: Ground) -> Ground:
@@ -41,42 +59,50 @@ def held_out_start(task: SnowG1, key: jax.Array, ground: Ground) -> State:
     return task.reset_on(key, held_out(key, ground))
 
 
+def walks(
+    task: SnowG1,
+    policy: Policy,
+    keys: np.ndarray,
+    terrains: Sequence[Terrain],
+    steps: int,
+    record: Record,
+    summary: Callable[[Any], Any] = lambda steps: jax.tree.map(lambda values: values.swapaxes(0, 1), steps),
+    size: int = CPU_BATCH,
+) -> Any:
+    """The held-out episode of each key and terrain: its `summary`, or what `play` records, by (episode, step).
+
+    Every use with the same task and `size` shares two compiled programs.
+    """
+
+    def run(wanted: np.ndarray, keys: np.ndarray, grounds: Ground) -> Any:
+        return summary(play(task, policy, started(held_out_start, task, keys, grounds), steps, record, wanted))
+
+    return in_chunks(run, keys, Ground.stacked(terrains), size=size)
+
+
 class Benchmark:
-    """One policy, compiled once, on any terrain."""
+    """One policy, on any terrain."""
 
     def __init__(self, checkpoint: Checkpoint, backend: str = "native", rules: Simulation = RULES) -> None:
-        task = benchmark_task(backend, rules)
-
-        def run(
-            policy: Policy, keys: jax.Array, depths: jax.Array, ground: Ground, visible: jax.Array
-        ) -> dict[str, jax.Array]:
-            states = jax.vmap(lambda key, depth: held_out_start(task, key, ground.replace(depth=depth)))(keys, depths)
-            steps = play(task, lambda obs: policy(jnp.where(visible, obs, 0.0)), states, STEPS, record_gait)
-            return episode_scores(steps)
-
-        self._run = functools.partial(jax.jit(run), g1_policy(checkpoint))
+        self._task, self._policy = benchmark_task(backend, rules), g1_policy(checkpoint)
 
     def episodes(self, terrain: Terrain, count: int, seed: int = 0, blanked: Sequence[str] = ()) -> pd.DataFrame:
         """The actor reads zeros in the `blanked` sensor blocks."""
-        return self._scores(terrain, np.arange(count), np.full(count, terrain.depth), count, seed, blanked)
+        visible = np.concatenate([np.ones(layout.STOCK_SIZES[layout.ACTOR_KEY], bool), layout.visible(blanked)])
+        policy = (lambda obs: self._policy(jnp.where(visible, obs, 0.0))) if blanked else self._policy
+        return self._scores(policy, [terrain] * count, np.arange(count), count, seed)
 
     def by_depth(self, count: int, seed: int = 0) -> pd.DataFrame:
         """A quarter of `count` episodes at each depth of the benchmark's plain snow."""
         depths, episodes = (grid.ravel() for grid in np.meshgrid(DEPTHS, np.arange(-(-count // 4)), indexing="ij"))
-        return self._scores(BENCHMARK["deep"], episodes, depths, count, seed).assign(depth=depths)
+        terrains = [BENCHMARK["deep"].model_copy(update={"depth": depth}) for depth in depths]
+        return self._scores(self._policy, terrains, episodes, count, seed).assign(depth=depths)
 
     def _scores(
-        self,
-        terrain: Terrain,
-        episodes: np.ndarray,
-        depths: np.ndarray,
-        count: int,
-        seed: int,
-        blanked: Sequence[str] = (),
+        self, policy: Policy, terrains: Sequence[Terrain], episodes: np.ndarray, count: int, seed: int
     ) -> pd.DataFrame:
-        visible = np.concatenate([np.ones(layout.STOCK_SIZES[layout.ACTOR_KEY], bool), layout.visible(blanked)])
-        run = functools.partial(self._run, ground=Ground.of(terrain), visible=visible)
-        scores = in_chunks(run, episode_keys(seed, count)[episodes], depths.astype(np.float32), size=count)
+        keys = episode_keys(seed, count)[episodes]
+        scores = walks(self._task, policy, keys, terrains, STEPS, record_gait, episode_scores, batch_size(count))
         first = ["progress", "upright", "speed"]
         return pd.DataFrame(scores)[first + [name for name in scores if name not in first]].assign(episode=episodes)
 
@@ -86,8 +112,8 @@ def record_gait(state: State) -> dict[str, jax.Array]:
     standing = feet.spike_force.sum(axis=1) > STANDING_LOAD
     return {
         "speed": data.qvel[:2] @ forward,
-        "velocity_error": jnp.linalg.norm(data.qvel[:2] - SPEED * forward),
-        "work": state.info["snow"].work,
+        "velocity_error": jnp.linalg.norm(data.qvel[:2] - COMMANDED_SPEED * forward),
+        "work": state.info["gauges"]["work"],
         "standing": standing.sum(),
         "lift": jnp.abs(jnp.subtract(*feet.sole.position[:, 2])),
         "sinkage": (standing * feet.penetration.mean(axis=1)).sum(),
@@ -95,11 +121,12 @@ def record_gait(state: State) -> dict[str, jax.Array]:
     }
 
 
+@jax.jit
 def episode_scores(steps: dict[str, jax.Array]) -> dict[str, jax.Array]:
     total = jax.tree.map(lambda values: values.sum(axis=0), steps)
     distance = total["speed"] * CONTROL_PERIOD
     return {
-        "progress": jnp.clip(distance / (SPEED * STEPS * CONTROL_PERIOD), 0, 1),
+        "progress": jnp.clip(distance / (COMMANDED_SPEED * STEPS * CONTROL_PERIOD), 0, 1),
         "speed": total["speed"] / total["counted"],
         "settled_speed": steps["speed"][SETTLED_AFTER:].sum(axis=0) / steps["counted"][SETTLED_AFTER:].sum(axis=0),
         "upright": 1 - total["fell"],

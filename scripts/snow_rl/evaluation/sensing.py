@@ -9,12 +9,11 @@ from snow_rl.checkpoint.model import Checkpoint
 from snow_rl.config.terrain import BENCHMARK, VARIED, Terrain
 from snow_rl.config.training import CONTROL_PERIOD
 from snow_rl.evaluation import benchmark
-from snow_rl.evaluation.play import Policy, episode_keys, g1_policy, play
+from snow_rl.evaluation.play import episode_keys, g1_policy
 from snow_rl.evaluation.statistics import NINETY_PERCENT
 from snow_rl.robot.body import BEARING_CAP, BODY_WEIGHT
 from snow_rl.robot.heading import commanded_velocity
 from snow_rl.sensing import belief, perception
-from snow_rl.snow.terrain import Ground
 from snow_rl.tasks.interface import State
 from snow_rl.tasks.snow import STANDING_LOAD
 
@@ -49,16 +48,13 @@ def _record_beliefs(state: State) -> dict[str, jax.Array]:
 
 def sensor_errors(checkpoint: Checkpoint, backend: str, episodes: int, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Errors by terrain and place, and the belief at the left foot's middle foothold along episode 0."""
-    policy, task, keys = g1_policy(checkpoint), benchmark.benchmark_task(backend), episode_keys(seed, episodes)
-
-    @jax.jit
-    def walk(policy: Policy, keys: jax.Array, ground: Ground) -> dict[str, jax.Array]:
-        states = jax.vmap(lambda key: benchmark.held_out_start(task, key, ground))(keys)
-        return play(task, policy, states, benchmark.STEPS, _record_beliefs)
+    task, keys = benchmark.benchmark_task(backend), np.tile(episode_keys(seed, episodes), (len(SENSED_TERRAINS), 1))
+    terrains = [terrain for terrain in SENSED_TERRAINS.values() for _ in range(episodes)]
+    walks = benchmark.walks(task, g1_policy(checkpoint), keys, terrains, benchmark.STEPS, _record_beliefs)
 
     samples, traces = [], []
-    for name, terrain in SENSED_TERRAINS.items():
-        steps = jax.device_get(walk(policy, keys, Ground.of(terrain)))
+    for index, name in enumerate(SENSED_TERRAINS):
+        steps = {key: values[index * episodes :][:episodes].swapaxes(0, 1) for key, values in walks.items()}
         beliefs = {key: values for key, values in steps.items() if values.ndim > 2}
         walked = steps["counted"][:, 0].sum()
         trace = pd.DataFrame({key: values[:walked, 0, 0, 2] for key, values in beliefs.items() if key != "in_use"})

@@ -7,10 +7,10 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
+from snow_rl.config.terrain import COMMANDED_SPEED
 from snow_rl.evaluation import intervals
 from snow_rl.evaluation.intervals import CONFIDENCE, SHARE, UNBOUNDED, Limits
 
-COMMANDED_SPEED = 0.8  # m/s
 SCORES = {"progress": SHARE, "speed": UNBOUNDED, "upright": SHARE}
 GAIT = ["velocity_error", "cost_of_transport", "clearance", "sinkage", "slip", "settled_speed"]
 NINETY_PERCENT = 1.645  # stds

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from snow_rl.config.terrain import SNOWS
-from snow_rl.evaluation.statistics import COMMANDED_SPEED, RUN, RUNS_FOR_INTERVAL
+from snow_rl.config.terrain import COMMANDED_SPEED, SNOWS
+from snow_rl.evaluation.statistics import RUN, RUNS_FOR_INTERVAL
 from snow_rl.figures.experiment import BASELINE, RANDOM, Arm, Experiment, dotted
 from snow_rl.sensing.layout import BLOCKS
 

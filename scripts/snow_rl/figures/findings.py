@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from snow_rl.config.terrain import COMMANDED_SPEED
 from snow_rl.evaluation.intervals import CONFIDENCE, UNBOUNDED
-from snow_rl.evaluation.statistics import COMMANDED_SPEED, NO_INTERVAL, RUN, RUNS_FOR_INTERVAL, compare, estimate
+from snow_rl.evaluation.statistics import NO_INTERVAL, RUN, RUNS_FOR_INTERVAL, compare, estimate
 from snow_rl.figures.experiment import BASELINE, G1, Experiment
 
 JUDGED = ["progress", "upright"]  # more speed is not better

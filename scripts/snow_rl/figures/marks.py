@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from snow_rl.config.terrain import COMMANDED_SPEED
 from snow_rl.evaluation.intervals import Limits
-from snow_rl.evaluation.statistics import COMMANDED_SPEED, RUN, RUNS_FOR_INTERVAL, SCORES, estimate, unit_of
+from snow_rl.evaluation.statistics import RUN, RUNS_FOR_INTERVAL, SCORES, estimate, unit_of
 from snow_rl.figures import style
 from snow_rl.figures.experiment import BASELINE
 

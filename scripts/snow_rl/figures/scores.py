@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from snow_rl.evaluation.statistics import COMMANDED_SPEED, NO_INTERVAL, RUNS_FOR_INTERVAL, SCORES, compare, estimate
+from snow_rl.config.terrain import COMMANDED_SPEED
+from snow_rl.evaluation.statistics import NO_INTERVAL, RUNS_FOR_INTERVAL, SCORES, compare, estimate
 from snow_rl.figures import marks, style
 from snow_rl.figures.experiment import Experiment
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from snow_rl.evaluation.statistics import COMMANDED_SPEED, score_table
+from snow_rl.config.terrain import COMMANDED_SPEED
+from snow_rl.evaluation.statistics import score_table
 from snow_rl.figures import style
 
 CORNER = f"Progress / upright, % (m/s; told {COMMANDED_SPEED})"

@@ -16,4 +16,4 @@ def keep_compiled_programs() -> None:
         folder = platformdirs.user_cache_path("snow-rl") / f"{platform.node()}-{usable_cores()}-cores"
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_compilation_cache_max_size", MAX_BYTES)
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)

@@ -37,7 +37,8 @@ class Physics(Protocol):
 
     def forward(self, data: Data) -> Data: ...
 
-    def step(self, data: Data, substeps: int) -> Data: ...
+    def step(self, data: Data, substeps: int, sensors: jax.Array | None = None) -> Data:
+        """`sensors` says, for each, whether it will be read. A back end may leave anything in the others."""
 
 
 def make_data(physics: Physics, qpos: jax.Array, qvel: jax.Array) -> Data:

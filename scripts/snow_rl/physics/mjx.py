@@ -20,7 +20,7 @@ class MjxPhysics:
     def forward(self, data: Data) -> Data:
         return self._apply(mjx.forward, data)
 
-    def step(self, data: Data, substeps: int) -> Data:
+    def step(self, data: Data, substeps: int, sensors: jax.Array | None = None) -> Data:
         return jax.lax.fori_loop(0, substeps, lambda _, current: self._apply(mjx.step, current), data)
 
     def _apply(self, function: Callable[[mjx.Model, mjx.Data], mjx.Data], data: Data) -> Data:

@@ -14,6 +14,7 @@ from brax.training.agents.ppo import networks as ppo_networks
 from snow_rl.checkpoint.inference import TANH_NORMAL_MIN_STD
 from snow_rl.checkpoint.model import Architecture, Checkpoint, Normaliser, layers
 from snow_rl.config.training import Network
+from snow_rl.ppo.narrowing import silenced
 from snow_rl.tasks.interface import Task
 
 STD_EPS = 1e-4  # keeps the std of a channel that starts out constant at 0.01 or more
@@ -80,13 +81,11 @@ def fresh_checkpoint(task: Task, settings: Network, seed: int) -> Checkpoint:
     for layer in layers(policy)[:-1] + layers(value)[:-1]:
         layer["kernel"] *= gain
     layers(policy)[-1]["kernel"] *= settings.output_gain
-    if settings.has_still_actions:
-        layers(policy)[-1]["kernel"][:, task.still_actions] = 0
     if settings.initial_std is not None:
         _set_std(policy, settings.head, settings.initial_std * task.exploration * np.ones(task.action_size))
     blank = {key: jnp.zeros(size) for key, size in task.observation_size.items()}
     normaliser = from_brax(running_statistics.init_state(blank, std_eps=STD_EPS))
-    return Checkpoint(normaliser, policy, value, architecture)
+    return silenced(Checkpoint(normaliser, policy, value, architecture), task.idle)
 
 
 def with_fresh_critic(actor: Checkpoint, observations: np.ndarray, seed: int) -> Checkpoint:

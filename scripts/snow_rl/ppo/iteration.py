@@ -16,6 +16,7 @@ from snow_rl.config.training import PPO, Curriculum
 from snow_rl.errors import SnowError
 from snow_rl.ppo import agent, rollout
 from snow_rl.ppo.advantages import RewardScaler, generalised_advantages
+from snow_rl.ppo.narrowing import Narrowed
 from snow_rl.ppo.update import Learner, Metrics, Samples, Weights
 from snow_rl.tasks import episodes
 from snow_rl.tasks.interface import Task
@@ -48,21 +49,22 @@ class Trainer:
         devices: list[Any] | None = None,
         watched_inputs: dict[str, np.ndarray] | None = None,
     ) -> None:
-        """Environments and minibatches are split between the `devices`.
+        """Environments and minibatches are split between the `devices`. `start` is silent where the task is idle.
 
         The metrics report the size of the actor's first-layer rows for each group of `watched_inputs`.
         """
         self.watched_inputs = watched_inputs or {}
-        self.task, self.start, self.settings = task, start, settings
+        self.task, self.start, self.settings = Narrowed(task), start, settings
+        self._narrow_start = start = self.task.narrow(start)
         self.curriculum = curriculum or Curriculum()
         self.networks = agent.networks_of(start)
         self.sharding = _sharding(devices, settings) if devices and len(devices) > 1 else None
-        mirror = task.mirror if settings.mirror else None
+        mirror = self.task.mirror if settings.mirror else None
         self.learner = Learner(self.networks, settings, mirror, agent.constant_outputs(start), self.sharding)
 
     def initial_state(self, seed: int) -> TrainingState:
-        weights = {"policy": self.start.policy, "value": self.start.value}
-        normaliser = agent.to_brax(self.start.normaliser)
+        weights = {"policy": self._narrow_start.policy, "value": self._narrow_start.value}
+        normaliser = agent.to_brax(self._narrow_start.normaliser)
 
         def build(weights: Weights, normaliser: Any) -> TrainingState:
             return TrainingState(
@@ -81,7 +83,8 @@ class Trainer:
 
     def checkpoint(self, state: TrainingState) -> Checkpoint:
         normaliser = agent.from_brax(state.normaliser)
-        return dataclasses.replace(self.start, normaliser=normaliser, manifest=None, **jax.device_get(state.weights))
+        trained = dataclasses.replace(self._narrow_start, normaliser=normaliser, **jax.device_get(state.weights))
+        return dataclasses.replace(self.task.widen(trained, self.start), manifest=None)
 
     def compiled(self) -> Callable[[TrainingState], tuple[TrainingState, Metrics]]:
         """One iteration. It is compiled in two halves, because the compiler's memory is the process's peak."""
@@ -108,7 +111,8 @@ class Trainer:
         metrics |= rollout.summarise(steps.outcome) | {"difficulty": state.difficulty}
         kernel = layers(state.weights["policy"])[0]["kernel"]
         for name, rows in self.watched_inputs.items():
-            metrics[f"weight_rms/{name}"] = jnp.sqrt(jnp.square(kernel[rows]).mean())
+            trained = np.flatnonzero(np.isin(self.task.inputs[self.start.readers["actor"]], rows))
+            metrics[f"weight_rms/{name}"] = jnp.sqrt(jnp.square(kernel[trained]).sum() / max(kernel[trained].size, 1))
         difficulty = self._next_difficulty(state, metrics)
         return state.replace(iteration=state.iteration + 1, key=key, difficulty=difficulty), metrics
 

@@ -47,7 +47,7 @@ def train(
     """
     settings = trainer.settings
     definition = [weights_digest(trainer.start), settings.model_dump(), trainer.curriculum.model_dump(), seed]
-    identity = json_digest([*definition, type(trainer.task).__name__, task_definition])
+    identity = json_digest([*definition, type(trainer.task.whole).__name__, task_definition])
     with _only_writer(folder), _stop_requests() as stop:
         history: snapshot.History = []
         state = trainer.initial_state(seed)

@@ -12,7 +12,7 @@ SHIN_WIDTH = 0.08
 SHIN_SEGMENT = 0.075  # a quarter of the way from the knee to the ankle
 
 SIDES = ("left", "right")
-PELVIS = "pelvis"
+PELVIS, TORSO, IMU = "pelvis", "torso_link", "imu_in_pelvis"
 SOLE_GEOMS = tuple(f"{side}_foot" for side in SIDES)
 SHIN_BODIES = tuple(f"{side}_knee_link" for side in SIDES)
 
@@ -23,6 +23,13 @@ JOINTS = (
     *(f"waist_{axis}_joint" for axis in ("yaw", "roll", "pitch")),
     *(f"{side}_{joint}_joint" for side in SIDES for joint in _UPPER_LIMB),
 )
+
+STANDING_HEIGHT = 0.755
+STANDING_POSE = np.array(
+    [*[-0.312, 0, 0, 0.669, -0.363, 0] * 2, 0, 0, 0.073, 0.2, 0.2, 0, 0.6, 0, 0, 0, 0.2, -0.2, 0, 0.6, 0, 0, 0],
+    np.float32,
+)
+ACTION_SCALE = 0.5  # rad from that pose, for an action of 1
 
 
 def joints(*parts: str) -> np.ndarray:

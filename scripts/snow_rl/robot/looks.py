@@ -5,7 +5,7 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-from snow_rl.robot.playground import g1_spec
+from snow_rl.robot.model import g1_spec
 
 Geom = mujoco.mjtGeom
 LIMB, TRUNK = [0.25, 0.27, 0.3, 1], [0.62, 0.64, 0.68, 1]

@@ -1,5 +1,7 @@
 """Playground's observation of the G1, by name, with each part's mirror image."""
 
+from typing import Any
+
 import numpy as np
 
 from snow_rl.robot.body import JOINTS
@@ -31,7 +33,7 @@ ACTOR_PARTS = {
     "phase_cos": _FEET,
     "phase_sin": _FEET,
 }
-CRITIC_PARTS = ACTOR_PARTS | {
+TRUTH_PARTS = {
     "true_gyro": _SPIN,
     "acceleration": _VECTOR,
     "true_gravity": _VECTOR,
@@ -45,6 +47,7 @@ CRITIC_PARTS = ACTOR_PARTS | {
     "foot_velocity": Reflection.swapped(1, -1, 1),
     "air_time": _FEET,
 }
+CRITIC_PARTS = ACTOR_PARTS | TRUTH_PARTS
 MIRROR = Mirror(
     observations={
         ACTOR_KEY: Reflection.joined(list(ACTOR_PARTS.values())),
@@ -54,3 +57,27 @@ MIRROR = Mirror(
 )
 STOCK_SIZES = {key: len(reflection.source) for key, reflection in MIRROR.observations.items()}
 ACTOR_NAMES = [f"{name}/{index}" for name, part in ACTOR_PARTS.items() for index in range(len(part.source))]
+ACTOR_UNITS = {
+    "linear_velocity": ["m/s"] * 3,
+    "gyro": ["rad/s"] * 3,
+    "command": ["m/s", "m/s", "rad/s"],
+    "joint_offset": ["rad"] * len(JOINTS),
+    "joint_velocity": ["rad/s"] * len(JOINTS),
+}  # the other parts have none
+NOISE = {"linear_velocity": 0.1, "gyro": 0.2, "gravity": 0.05, "joint_offset": 0.03, "joint_velocity": 1.5}  # ±, evenly
+ACTOR_NOISE = np.array([NOISE.get(name.partition("/")[0], 0) for name in ACTOR_NAMES], np.float32)
+GAIT_FREQUENCIES = 1.25, 1.5  # Hz
+
+
+def intent(command: Any, last_action: Any, phase: Any) -> dict[str, Any]:
+    """The actor's parts that no sensor measures."""
+    arrays = phase.__array_namespace__()
+    clock = {"phase_cos": arrays.cos(phase), "phase_sin": arrays.sin(phase)}
+    return {"command": command, "last_action": last_action} | clock
+
+
+def rows_of(joints: np.ndarray, parts: dict[str, Reflection]) -> tuple[int, ...]:
+    """Where an observation made of `parts` describes these joints."""
+    chosen = np.isin(np.arange(len(JOINTS)), joints)
+    masks = [chosen if part is _JOINTS else np.zeros(len(part.source), bool) for part in parts.values()]
+    return tuple(np.flatnonzero(np.concatenate(masks)).tolist())

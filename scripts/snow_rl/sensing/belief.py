@@ -46,6 +46,9 @@ THINNEST_CRUST = 0.2 * BODY_WEIGHT
 SHALLOWEST_HOLLOW = 0.05  # m of travel beyond the snow's depth
 NEIGHBOURS = np.array([[1, 0], [-1, 0], [0, 1], [0, -1], [0, 0]], np.float32)
 DILUTION = 1 + 0.6 * np.square(NEIGHBOURS).sum(axis=1, keepdims=True)  # of evidence, in the cells around it
+# As products, these take XLA a fifth of the time that it needs to join or repeat the same numbers.
+PRECISION_TWICE = np.kron([[1, 1], [0, 0]], np.eye(len(PRIOR_MEAN))).astype(np.float32)  # a cell's first half, twice
+SPREAD = np.kron(1 / DILUTION.T, np.eye(2 * len(PRIOR_MEAN))).astype(np.float32)  # a cell, for each neighbour
 
 
 def probability_above(mean: jax.Array, std: jax.Array, threshold: jax.Array | float) -> jax.Array:
@@ -112,15 +115,18 @@ def blank_map() -> Grid:
     return Grid.empty(MAP_CELLS, 2 * len(PRIOR_MEAN))
 
 
-def _offset_and_precision(belief_map: Grid, xy: jax.Array) -> tuple[jax.Array, jax.Array]:
-    added_precision, weighted_offset = jnp.split(belief_map.read(xy), 2, axis=-1)
-    precision = PRIOR_STD**-2 + added_precision
-    return weighted_offset / precision, jnp.minimum(precision, SETTLED_STD**-2)
+def _read(belief_map: Grid, xy: jax.Array) -> jax.Array:
+    """The cells, held to be no surer than SETTLED_STD about the same means."""
+    cells, prior, settled = belief_map.read(xy), np.tile(PRIOR_STD**-2, 2), np.tile(SETTLED_STD**-2, 2)
+    precision = prior + cells @ PRECISION_TWICE
+    share = jnp.minimum(settled / precision, 1)
+    return jnp.where(PRECISION_TWICE.any(axis=1), share * precision - prior, share * cells)
 
 
 def believe(belief_map: Grid, xy: jax.Array) -> Belief:
-    offset, precision = _offset_and_precision(belief_map, xy)
-    mean = PRIOR_MEAN + offset
+    added_precision, weighted_offset = jnp.split(_read(belief_map, xy), 2, axis=-1)
+    precision = PRIOR_STD**-2 + added_precision
+    mean = PRIOR_MEAN + weighted_offset / precision
     std = jnp.sqrt(1 / precision + jnp.square(ROUGHNESS * mean))
     return Belief(Properties.of(mean), Properties.of(std))
 
@@ -134,8 +140,6 @@ def radar_evidence(radar: Radar) -> Evidence:
 def fuse(belief_map: Grid, evidence: Evidence) -> Grid:
     """A Kalman update, in information form, of the cells at and around each piece of evidence."""
     xy = evidence.xy[..., None, :] + CELL * NEIGHBOURS
-    offset, precision = _offset_and_precision(belief_map, xy)
-    known = jnp.concatenate([precision - PRIOR_STD**-2, precision * offset], axis=-1)
-    weight = evidence.precision[..., None, :] / DILUTION
-    news = jnp.concatenate([weight, weight * (evidence.value[..., None, :] - PRIOR_MEAN)], axis=-1)
-    return belief_map.add(xy, known, news)
+    news = jnp.concatenate([evidence.precision, evidence.precision * (evidence.value - PRIOR_MEAN)], axis=-1)
+    cells = _read(belief_map, xy)
+    return belief_map.add(xy, cells, (news @ SPREAD).reshape(cells.shape))

@@ -5,11 +5,12 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
+from snow_rl import noise
 from snow_rl.config.training import Sensors
 from snow_rl.robot.body import BODY_WEIGHT
 from snow_rl.snow.contact import Feet
 from snow_rl.snow.terrain import Ground
-from snow_rl.snow.vectors import direction
+from snow_rl.vectors import direction
 
 FORCE_NOISE = 1.2
 PENETRATION_NOISE = 0.35e-3
@@ -44,17 +45,17 @@ class Reading(struct.PyTreeNode):
     received: jax.Array
 
 
-def measure(key: jax.Array, feet: Feet, ground: Ground, sensors: Sensors = NOMINAL) -> Reading:
-    noise_key, scan_key = jax.random.split(key)
+def measure(seed: jax.Array, feet: Feet, ground: Ground, sensors: Sensors = NOMINAL) -> Reading:
     count, beams = len(feet.penetration), len(RADAR_RANGES)
     sizes = [4, 4, 2, 2, beams, beams, beams, beams]
-    noise = jnp.split(jax.random.normal(noise_key, (count, sum(sizes))), np.cumsum(sizes[:-1]), axis=1)
+    *seeds, scan_seed, drop_seed = jnp.unstack(noise.streams(noise.streams(seed, len(sizes) + 2), count))
+    errors = [noise.normal(each, size) for each, size in zip(seeds, sizes, strict=True)]
     radar_noise = sensors.noise * sensors.radar_noise
-    force, penetration, velocity, position = (sensors.noise * draws for draws in noise[:4])
-    density, crust, speckle, ice = (radar_noise * draws for draws in noise[4:])
+    force, penetration, velocity, position = (sensors.noise * draws for draws in errors[:4])
+    density, crust, speckle, ice = (radar_noise * draws for draws in errors[4:])
 
-    drop, scan = jnp.split(jax.random.uniform(scan_key, (count, 1 + 2 * beams)), [1], axis=1)
-    along, across = jnp.split((2 * scan.reshape(count, beams, 2) - 1) * RADAR_SCAN, 2, axis=-1)
+    scan = noise.uniform(scan_seed, 2 * beams).reshape(count, beams, 2)
+    along, across = jnp.split(scan * RADAR_SCAN, 2, axis=-1)
     forward = direction(feet.sole.rotation[:, None, :2, 0])
     ahead = (RADAR_RANGES[:, None] + along) * forward + across * forward[..., ::-1] * np.array([-1, 1], np.float32)
     seen = ground.column(feet.sole.position[:, None, :2] + ahead)
@@ -77,7 +78,7 @@ def measure(key: jax.Array, feet: Feet, ground: Ground, sensors: Sensors = NOMIN
         velocity=feet.sole.velocity[:, :2] + VELOCITY_NOISE * velocity,
         position=position,
         radar=radar,
-        received=drop[:, 0] >= DROPOUT,
+        received=noise.unit(drop_seed) >= DROPOUT,
     )
 
 

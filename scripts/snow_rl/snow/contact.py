@@ -22,7 +22,7 @@ from snow_rl.robot.body import FOOT_HEIGHT, SHIN_SEGMENT, SHIN_WIDTH, SOLE_AREA,
 from snow_rl.snow import firm, rig, soft
 from snow_rl.snow.grid import CELL, Grid
 from snow_rl.snow.terrain import BARE_BELOW, Column, Ground
-from snow_rl.snow.vectors import direction, length, total
+from snow_rl.vectors import direction, length, total
 
 UNDER_CRUST = 0.04  # a sole this far below a crust came in from the side, and has broken it
 SPIKES_BITE = 0.003  # this near to the firm layer; a sliding contact hops, so its force cannot tell
@@ -82,6 +82,7 @@ class SnowContact:
         shins = [leg.shin for leg in legs if leg.shin]
         self._shins = rig.Frames(model, shins) if shins else None
         self.firm = firm.FirmLayer(model, legs)
+        self._read_between_substeps = np.isin(np.arange(model.nsensor), rig.sensors(model, legs))
 
     def start(self, data: Data, ground: Ground) -> tuple[Data, Springs, Feet]:
         """Lift a free body that stands at z = 0 to where the snow would carry it."""
@@ -104,16 +105,17 @@ class SnowContact:
         """One control step. The last result has one row a substep."""
         data, springs, around = self._survey(data, springs, footprints, ground, floor_friction)
 
-        def substep(carry: tuple[Data, Springs, jax.Array], _: None) -> tuple[Any, Substep]:
+        def substep(carry: tuple[Data, Springs, jax.Array], sensors: jax.Array) -> tuple[Any, Substep]:
             data, springs, _support = carry
             wrench, springs, support = self._forces(data, springs, around)
             # Loaded bodies beyond the legs keep the caller's wrench.
             data = data.replace(wrench=data.wrench.at[: len(wrench)].set(wrench))
-            data = self.physics.step(data, 1)
+            data = self.physics.step(data, 1, sensors)
             return (data, springs, support), Substep(data.qvel, data.actuator_force, self.firm.load(data))
 
         start = data, springs, jnp.zeros_like(springs.floor)
-        (data, springs, support), history = jax.lax.scan(substep, start, length=substeps)
+        is_last = np.arange(substeps)[:, None] == substeps - 1
+        (data, springs, support), history = jax.lax.scan(substep, start, self._read_between_substeps | is_last)
 
         sole = self.soles.motion(data)
         has_crust = around.under.crust > 0

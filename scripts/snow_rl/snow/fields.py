@@ -4,43 +4,37 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from snow_rl.snow.vectors import total
+from snow_rl.noise import scramble, streams, unit
 
+VECTOR_WIDTH = 8
 SPACINGS = np.array([0.2, 0.55, 1.5], np.float32)  # m
 AMPLITUDES = np.sqrt(SPACINGS / SPACINGS.sum())
 LATTICE_NOISE_STD = 0.743 / np.sqrt(3)  # of uniform corner values under smoothstep interpolation
 
 
-def _scramble(bits: jax.Array) -> jax.Array:
-    bits = (bits ^ (bits >> 16)) * np.uint32(0x85EBCA6B)
-    bits = (bits ^ (bits >> 13)) * np.uint32(0xC2B2AE35)
-    return bits ^ (bits >> 16)
+def cell_seed(seed: jax.Array, x: jax.Array, y: jax.Array) -> jax.Array:
+    x, y = (cell.astype(jnp.int32).astype(jnp.uint32) for cell in (x, y))
+    return scramble(seed + x * np.uint32(0x27D4EB2F) + y * np.uint32(0x165667B1))
 
 
-def streams(seed: jax.Array, count: int) -> jax.Array:
-    """Independent seeds derived from one."""
-    return _scramble(_scramble(seed)[..., None] + np.arange(1, count + 1, dtype=np.uint32) * np.uint32(0x9E3779B9))
+def smooth_fields(seeds: jax.Array, xy: jax.Array) -> jax.Array:
+    """One field a seed, along a new last axis. Each is close to uniform on (-1, 1), and correlated over SPACINGS."""
+    octaves = streams(seeds, len(SPACINGS)).ravel()
+    # XLA uses vector instructions only along a last axis that fills them.
+    lanes = -(-len(octaves) // VECTOR_WIDTH) * VECTOR_WIDTH
+    octaves, spacings = jnp.pad(octaves, (0, lanes - len(octaves))), np.resize(SPACINGS, lanes)
+    origins = unit(streams(octaves, 2))
+    x, y = (xy[..., axis, None] / spacings + origins[:, axis] for axis in range(2))
+    west, south = jnp.floor(x), jnp.floor(y)
 
+    def corner(east: int, north: int) -> jax.Array:
+        return 2 * unit(cell_seed(octaves, west + east, south + north)) - 1
 
-def unit(bits: jax.Array) -> jax.Array:
-    """A scrambled seed as a number in [0, 1)."""
-    return (bits >> 8).astype(jnp.float32) / 2**24
-
-
-def cell_seed(seed: jax.Array, cell: jax.Array) -> jax.Array:
-    x, y = (cell[..., axis].astype(jnp.int32).astype(jnp.uint32) for axis in range(2))
-    return _scramble(seed + x * np.uint32(0x27D4EB2F) + y * np.uint32(0x165667B1))
-
-
-def smooth_field(seed: jax.Array, xy: jax.Array) -> jax.Array:
-    """Close to uniform on (-1, 1), and correlated over SPACINGS. `seed` broadcasts against `xy[..., 0]`."""
-    seeds = streams(seed, len(SPACINGS))
-    position = xy[..., None, :] / SPACINGS[:, None] + unit(streams(seeds, 2))
-    cell = jnp.floor(position)
-    offset = position - cell
-    blend = (offset**2 * (3 - 2 * offset))[..., None, :]
-    corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], np.float32)
-    weights = jnp.multiply(*jnp.unstack(jnp.where(corners, blend, 1 - blend), axis=-1))
-    values = 2 * unit(cell_seed(seeds[..., None], cell[..., None, :] + corners)) - 1
-    noise = total(total(weights * values) * AMPLITUDES)
+    edges = (_blended(corner(east, 0), corner(east, 1), y - south) for east in range(2))
+    amplitudes = np.kron(np.eye(lanes, len(seeds)), AMPLITUDES[:, None])[:lanes].astype(np.float32)
+    noise = _blended(*edges, x - west) @ amplitudes
     return jax.scipy.special.erf(noise / (LATTICE_NOISE_STD * np.sqrt(2)))
+
+
+def _blended(first: jax.Array, second: jax.Array, share: jax.Array) -> jax.Array:
+    return first + (second - first) * share**2 * (3 - 2 * share)

@@ -11,7 +11,7 @@ from flax import struct
 
 from snow_rl.physics import Data
 from snow_rl.robot.body import SHIN_SEGMENT, SOLE_LENGTH, SOLE_WIDTH
-from snow_rl.snow.vectors import total
+from snow_rl.vectors import total
 
 QUADRANTS = np.array([[1, 1, 0], [1, -1, 0], [-1, 1, 0], [-1, -1, 0]], np.float32)
 CORNERS = QUADRANTS * np.array([SOLE_LENGTH / 2, SOLE_WIDTH / 2, 0], np.float32)
@@ -102,6 +102,13 @@ class Frames:
         rotation = data.site_xmat[self._sites]
         rotation += self._lag * jnp.cross(spin[:, :, None], rotation, axis=1)
         return Motion(data.site_xpos[self._sites] + self._lag * velocity, rotation, velocity, spin)
+
+
+def sensors(model: mujoco.MjModel, legs: Sequence[Leg]) -> list[int]:
+    """Those that `fit_for_snow` added."""
+    tracked = [name for leg in legs for name in (leg.sole, leg.shin) if name]
+    names = [leg.plane for leg in legs] + [f"{name}_{suffix}" for name in tracked for suffix in MOTION_SENSORS]
+    return [model.sensor(name).id for name in names]
 
 
 def sensor_addresses(model: mujoco.MjModel, names: Sequence[str]) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What lies under any point. The soil is at z = 0, and the snow rests on it."""
 
 import math
+from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
@@ -8,9 +9,11 @@ import numpy as np
 from flax import struct
 
 from snow_rl.config.terrain import Terrain
+from snow_rl.noise import between, streams, unit
 from snow_rl.robot import body
 from snow_rl.snow import constants as c
 from snow_rl.snow import fields
+from snow_rl.vectors import length, total
 
 PATCH_CELL = 0.6  # each square of this side holds at most one hazard
 PATCH_DIAMETERS = 0.2, 0.5
@@ -18,10 +21,6 @@ HOLLOW_DEPTHS = 0.15, 0.3
 WEAK_CRUST = 0.3, 0.9  # body weights; also the bridge over a hollow
 BARE_BELOW = 1e-3
 SLOPE_STENCIL = np.array([[0.05, 0], [0, 0.05], [-0.05, 0], [0, -0.05]], np.float32)
-
-
-def between(bounds: tuple[float, float] | jax.Array, share: jax.Array) -> jax.Array:
-    return bounds[0] + (bounds[1] - bounds[0]) * share
 
 
 class Column(struct.PyTreeNode):
@@ -101,11 +100,15 @@ class Ground(struct.PyTreeNode):
             "hazard_share": terrain.hazard_share,
             "crust": [body.BODY_WEIGHT * load for load in terrain.crust],
         }
-        return cls(jnp.uint32(seed), **{name: jnp.array(value, jnp.float32) for name, value in values.items()})
+        return cls(np.uint32(seed), **{name: np.array(value, np.float32) for name, value in values.items()})
+
+    @classmethod
+    def stacked(cls, terrains: Sequence[Terrain]) -> "Ground":
+        return jax.tree.map(lambda *each: np.stack(each), *map(cls.of, terrains))
 
     def column(self, xy: jax.Array) -> Column:
-        seeds = fields.streams(self.seed, 6)
-        depth, density, strength, ice, crust = jnp.unstack(fields.smooth_field(seeds[:5], xy[..., None, :]), axis=-1)
+        seeds = streams(self.seed, 6)
+        depth, density, strength, ice, crust = jnp.unstack(fields.smooth_fields(seeds[:5], xy), axis=-1)
         bare_ice = (ice + 1) / 2 < self.ice_share
         in_patch, kind, severity = self._patch(seeds[5], xy)
         hidden_ice, weak_crust, hollow = (in_patch & (kind == index) & ~bare_ice for index in range(3))
@@ -127,18 +130,19 @@ class Ground(struct.PyTreeNode):
 
     def relative_slope(self, xy: jax.Array) -> jax.Array:
         """The gradient of depth over a sole's length, divided by the depth."""
-        noise = fields.smooth_field(fields.streams(self.seed, 1)[0], xy[..., None, :] + SLOPE_STENCIL)
+        noise = fields.smooth_fields(streams(self.seed, 1), xy[..., None, :] + SLOPE_STENCIL)[..., 0]
         relief = 1 + self.variation[0] * noise
-        return (relief[..., :2] - relief[..., 2:]) / (2 * SLOPE_STENCIL[0, 0] * relief.mean(-1, keepdims=True))
+        mean = total(relief)[..., None] / len(SLOPE_STENCIL)
+        return (relief[..., :2] - relief[..., 2:]) / (2 * SLOPE_STENCIL[0, 0] * mean)
 
     def _patch(self, seed: jax.Array, xy: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
-        position = xy / PATCH_CELL + fields.unit(fields.streams(seed, 2))
+        position = xy / PATCH_CELL + unit(streams(seed, 2))
         cell = jnp.floor(position)
-        draws = fields.unit(fields.streams(fields.cell_seed(seed, cell), 7))
+        draws = unit(streams(fields.cell_seed(seed, cell[..., 0], cell[..., 1]), 7))
         radius = between(PATCH_DIAMETERS, draws[..., 0:1]) / (2 * PATCH_CELL)
         centre = radius + (1 - 2 * radius) * draws[..., 1:3]
         small, large = PATCH_DIAMETERS
         full_share = np.pi / 12 * (small**2 + small * large + large**2) / PATCH_CELL**2
-        inside = jnp.linalg.norm(position - cell - centre, axis=-1) < radius[..., 0]
+        inside = length(position - cell - centre) < radius[..., 0]
         present = draws[..., 3] < self.hazard_share / full_share
         return inside & present, jnp.floor(3 * draws[..., 4]), draws[..., 5:]

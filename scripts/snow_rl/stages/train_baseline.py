@@ -22,4 +22,5 @@ def _task(context: Context) -> Task:
         return HalfCheetah(context.backend)
     from snow_rl.tasks.flat import HarnessedG1
 
-    return HarnessedG1(context.backend, Simulation(**context.settings["simulation"]))
+    simulation, still_arms = Simulation(**context.settings["simulation"]), context.settings["network"]["still_arms"]
+    return HarnessedG1(context.backend, simulation, still_arms)

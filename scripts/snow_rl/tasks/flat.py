@@ -1,4 +1,4 @@
-"""G1JoystickFlatTerrain over either back end: Playground observes each step, and this file keeps the books."""
+"""Playground's G1JoystickFlatTerrain, over any back end."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,20 +8,22 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 
-from snow_rl import terms
-from snow_rl.config.training import Simulation
+from snow_rl import noise, terms
+from snow_rl.config.training import CONTROL_PERIOD, Simulation
 from snow_rl.errors import SnowError
 from snow_rl.files import first_line
 from snow_rl.physics import Data, make_data, make_physics
 from snow_rl.robot import body, observation
-from snow_rl.robot.playground import Joystick
+from snow_rl.robot.model import g1_model
+from snow_rl.robot.randomisation import random_dynamics
+from snow_rl.robot.readout import Readout
 from snow_rl.robot.step import SnowRecord, Step
-from snow_rl.tasks import coaching
-from snow_rl.tasks.interface import State, Task
-from snow_rl.tasks.streams import Stream
+from snow_rl.tasks import coaching, commands
+from snow_rl.tasks.interface import Observation, State, Task
+from snow_rl.tasks.streams import Noise
 
 STOCK = Simulation()
-COMMAND_STEPS = 500
+PUSH_SPEEDS = 0.1, 2.0  # m/s
 MAX_JOINT_SPEED = 200.0  # rad/s; only an unstable integration gets past it
 
 
@@ -30,108 +32,119 @@ def uniform(key: jax.Array, low: float, high: float, *shape: int) -> jax.Array:
 
 
 class FlatG1(Task):
+    observation_noise = 1.0  # times Playground's
+
     def __init__(
         self,
         backend: str = "native",
         settings: Simulation = STOCK,
         command: Sequence[float] | None = None,
+        still_arms: bool = False,
         spec: mujoco.MjSpec | None = None,
         loaded_bodies: Sequence[str] = (),
     ) -> None:
-        """`command` fixes the joystick. `spec` and `loaded_bodies` are for subclasses with other ground."""
+        """`command` fixes the joystick. `spec` and `loaded_bodies` are for subclasses with other ground.
+
+        `still_arms` is for training a policy that neither moves nor reads the upper limbs, which are then welded.
+        """
         self.settings, self.command = settings, command
-        self.stock = Joystick(settings, spec)
-        model = self.stock.mj_model
+        model = g1_model(settings, spec, still_arms)
         if settings.solver == "auto" and backend == "native":
             model.opt.solver = mujoco.mjtSolver.mjSOL_PGS  # the cheapest for its accuracy, but MJX lacks it
         self.physics = make_physics(backend, model, [model.body(name).id for name in loaded_bodies])
+        self.readout, self.substeps = Readout(model), round(CONTROL_PERIOD / settings.timestep)
         self.scales = settings.scales
         self._terms = {term: terms.load(term) for term in self.scales}
         self.mirror, self.observation_size = observation.MIRROR, dict(observation.STOCK_SIZES)
-        self.action_size, self.episode_length = model.nu, settings.episode_length
-        self.exploration, self.still_actions = coaching.exploration(), body.UPPER_LIMBS
+        self.action_size, self.episode_length = len(body.JOINTS), settings.episode_length
+        self.exploration = coaching.exploration()
+        if still_arms:
+            self.idle = coaching.STILL_ARMS
 
     def reset(self, key: jax.Array, difficulty: jax.Array | float = 1.0) -> State:
         data, info = self.draw_start(key)
         data = self.physics.forward(data)
-        return self.first_state(data, info, self.stock.feet_on_floor(data))
+        return self.first_state(data, info, self.readout.feet_on_floor(data))
 
     def step(self, state: State, action: jax.Array) -> State:
         data, info = self.actuate(state, action)
-        data = self.physics.step(data, self.stock.n_substeps)
-        return self.score(data, info, action, self.stock.feet_on_floor(data), self.stock.has_fallen(data))
+        data = self.physics.step(data, self.substeps)
+        return self.score(data, info, action, self.readout.feet_on_floor(data), self.readout.has_fallen(data))
 
     def draw_start(self, key: jax.Array) -> tuple[Data, dict[str, Any]]:
-        rng, place, turn, bend, shove, gait, command, push, dynamics = jax.random.split(key, 9)
-        pose, half_yaw = self.stock.standing_pose, uniform(turn, -3.14, 3.14) / 2
-        joints = pose[7:] * uniform(bend, 0.5, 1.5, self.action_size)
+        noise_key, place, turn, bend, shove, gait = jax.random.split(key, 6)
+        model, seed, half_yaw = self.physics.model, jax.random.bits(noise_key), uniform(turn, -3.14, 3.14) / 2
+        joints = (body.STANDING_POSE * uniform(bend, 0.5, 1.5, self.action_size))[: model.nu]
         heading = jnp.array([jnp.cos(half_yaw), 0, 0, jnp.sin(half_yaw)])
-        qpos = jnp.hstack([uniform(place, -0.5, 0.5, 2), pose[2], heading, joints])
-        qvel = jnp.hstack([uniform(shove, -0.5, 0.5, 6), jnp.zeros(self.action_size)])
-        overrides = self.stock.random_dynamics(dynamics) if self.settings.randomise_dynamics else {}
-        push_interval = uniform(push, *self.stock.config.push_config.interval_range)
+        qpos = jnp.hstack([uniform(place, -0.5, 0.5, 2), body.STANDING_HEIGHT, heading, joints])
+        qvel = jnp.hstack([uniform(shove, -0.5, 0.5, 6), jnp.zeros(model.nu)])
+        is_random = self.settings.randomise_dynamics
+        overrides = random_dynamics(model, noise.stream(seed, Noise.DYNAMICS)) if is_random else {}
+        push_interval = (self.settings.push_interval or 1) * (1 + noise.unit(noise.stream(seed, Noise.PUSH_INTERVAL)))
         info = {
-            "rng": rng,
+            "seed": seed,  # of this step's noise
             "step": jnp.int32(0),
-            "command": self._draw_command(command),
+            "command": self._draw_command(seed),
             "last_act": jnp.zeros(self.action_size),
-            "last_last_act": jnp.zeros(self.action_size),
             "feet_air_time": jnp.zeros(2),
             "last_contact": jnp.zeros(2, bool),
             "swing_peak": jnp.zeros(2),
-            "phase_dt": 2 * jnp.pi * self.stock.dt * uniform(gait, 1.25, 1.5, 1),
+            "phase_dt": 2 * jnp.pi * CONTROL_PERIOD * uniform(gait, *observation.GAIT_FREQUENCIES, 1),
             "phase": jnp.array([0, jnp.pi]),
             "push_step": jnp.int32(0),
-            "push_interval_steps": jnp.round(push_interval / self.stock.dt).astype(jnp.int32),
+            "push_interval_steps": jnp.round(push_interval / CONTROL_PERIOD).astype(jnp.int32),
         }
         return make_data(self.physics, qpos, qvel).replace(ctrl=joints, overrides=overrides), info
 
     def first_state(self, data: Data, info: dict[str, Any], contact: jax.Array) -> State:
-        obs = self.stock.observe(data, info, contact)
         metrics = {f"reward/{term}": jnp.zeros(()) for term in self.scales}
-        return State(data, obs, jnp.zeros(()), jnp.array(False), metrics, info)
+        return State(data, self.observe(data, info, contact), jnp.zeros(()), jnp.array(False), metrics, info)
 
     def actuate(self, state: State, action: jax.Array) -> tuple[Data, dict[str, Any]]:
         """Set the motor targets, and push the robot when it is due."""
-        rng, angle_key, size_key = jax.random.split(state.info["rng"], 3)
-        config, push_step = self.stock.config, state.info["push_step"] + 1
-        angle = uniform(angle_key, 0, 2 * np.pi)
-        size = uniform(size_key, *config.push_config.magnitude_range) * config.push_config.enable
-        due = push_step % state.info["push_interval_steps"] == 0
-        data = state.data.replace(
-            qvel=state.data.qvel.at[:2].add(due * size * jnp.array([jnp.cos(angle), jnp.sin(angle)])),
-            ctrl=self.stock.standing_pose[7:] + config.action_scale * action,
-        )
-        return data, state.info | {"rng": rng, "push_step": push_step}
+        info = state.info | {"seed": state.info["seed"] + 1, "push_step": state.info["push_step"] + 1}
+        targets = body.STANDING_POSE + body.ACTION_SCALE * action
+        data = state.data.replace(ctrl=targets[: self.physics.model.nu])
+        if self.settings.push_interval is None:
+            return data, info
+        way, size = noise.unit(noise.streams(noise.stream(info["seed"], Noise.PUSH), 2))
+        speed = jnp.where(info["push_step"] % info["push_interval_steps"] == 0, noise.between(PUSH_SPEEDS, size), 0)
+        push = speed * jnp.array([jnp.cos(2 * np.pi * way), jnp.sin(2 * np.pi * way)])
+        return data.replace(qvel=data.qvel + jnp.pad(push, (0, len(data.qvel) - 2))), info
+
+    def observe(self, data: Data, info: dict[str, Any], contact: jax.Array) -> Observation:
+        truth = self.readout.truth(data, info, contact)
+        parts = {name: truth[f"true_{name}"] for name in observation.NOISE}
+        parts |= observation.intent(info["command"], info["last_act"], info["phase"])
+        exact = jnp.concatenate([parts[name] for name in observation.ACTOR_PARTS])
+        draws = noise.uniform(noise.stream(info["seed"], Noise.OBSERVATION), len(exact))
+        actor = exact + self.observation_noise * observation.ACTOR_NOISE * draws
+        critic = jnp.concatenate([actor, *(truth[name] for name in observation.TRUTH_PARTS)])
+        return {observation.ACTOR_KEY: actor, observation.CRITIC_KEY: critic}
 
     def score(self, data: Data, info: dict[str, Any], action: jax.Array, contact: jax.Array, done: jax.Array) -> State:
         landed = (info["feet_air_time"] > 0) & (contact | info["last_contact"])
         info = info | {
-            "feet_air_time": info["feet_air_time"] + self.stock.dt,
-            "swing_peak": jnp.maximum(info["swing_peak"], data.site_xpos[self.stock.foot_sites, 2]),
+            "feet_air_time": info["feet_air_time"] + CONTROL_PERIOD,
+            "swing_peak": jnp.maximum(info["swing_peak"], data.site_xpos[self.readout.foot_sites, 2]),
         }
-        obs = self.stock.observe(data, info, contact)
-        if self.settings.end_early:
-            done |= coaching.is_past_saving(self.stock, data)
+        obs = self.observe(data, info, contact)
         record = self.record(data, info, action, contact, landed, done)
         metrics = {f"reward/{term}": scale * self._value(term, record) for term, scale in self.scales.items()}
         stable = jnp.abs(data.qvel).max() < MAX_JOINT_SPEED
-        reward = jnp.where(stable, sum(metrics.values()) * self.stock.dt, jnp.nan)
+        reward = jnp.where(stable, sum(metrics.values()) * CONTROL_PERIOD, jnp.nan)
 
-        rng, command_key = jax.random.split(info["rng"])
-        expired = info["step"] >= COMMAND_STEPS
+        expired = info["step"] >= commands.STEPS
         info |= {
-            "rng": rng,
-            "step": jnp.where(done | expired, 0, info["step"] + 1),
-            "command": jnp.where(expired, self._draw_command(command_key), info["command"]),
+            "step": jnp.where(record.fell | expired, 0, info["step"] + 1),
+            "command": jnp.where(expired, self._draw_command(info["seed"]), info["command"]),
             "phase": jnp.fmod(info["phase"] + info["phase_dt"] + jnp.pi, 2 * jnp.pi) - jnp.pi,
             "last_act": action,
-            "last_last_act": info["last_act"],
             "last_contact": contact,
             "feet_air_time": info["feet_air_time"] * ~contact,
             "swing_peak": info["swing_peak"] * ~contact,
         }
-        return State(data, obs, reward, done, metrics, info)
+        return State(data, obs, reward, record.fell, metrics, info)
 
     def record(
         self,
@@ -143,15 +156,15 @@ class FlatG1(Task):
         fell: jax.Array,
     ) -> Step:
         """What the reward terms see."""
-        none = jnp.zeros(len(body.SIDES))
+        robot, none = self.readout.robot(data), jnp.zeros(len(body.SIDES))
         return Step(
             action=action,
             last_action=info["last_act"],
             command=info["command"],
             phase=info["phase"],
-            fell=fell,
-            robot=self.stock.record_robot(data),
-            feet=self.stock.record_feet(data, info, contact, landed),
+            fell=fell | coaching.is_past_saving(robot) if self.settings.end_early else fell,
+            robot=robot,
+            feet=self.readout.feet(data, info, contact, landed),
             snow=SnowRecord(depth=none, sinkage=none, bearing=none + body.BEARING_CAP, icy=none.astype(bool)),
         )
 
@@ -164,22 +177,17 @@ class FlatG1(Task):
             raise SnowError(f"the reward term {term} must return a scalar, not an array of shape {value.shape}")
         return value
 
-    def _draw_command(self, key: jax.Array) -> jax.Array:
+    def _draw_command(self, seed: jax.Array) -> jax.Array:
         if self.command is not None:
             return jnp.array(self.command, jnp.float32)
-        command = self.stock.sample_command(key)
-        if not self.settings.forward_share:
-            return command
-        chance, speed = jax.random.uniform(jax.random.fold_in(key, Stream.FORWARD_COMMAND), (2,))
-        forward = (0.3 * command).at[0].set(0.4 + 0.6 * speed)
-        return jnp.where(chance < self.settings.forward_share, forward, command)
+        return commands.draw(noise.stream(seed, Noise.COMMAND), self.settings.forward_share)
 
 
 class HarnessedG1(FlatG1):
     """The flat task in a harness that slackens as difficulty rises, and is gone at 1."""
 
-    def __init__(self, backend: str, settings: Simulation) -> None:
-        super().__init__(backend, settings, loaded_bodies=[body.PELVIS])
+    def __init__(self, backend: str, settings: Simulation, still_arms: bool = False) -> None:
+        super().__init__(backend, settings, still_arms=still_arms, loaded_bodies=[body.PELVIS])
 
     def reset(self, key: jax.Array, difficulty: jax.Array | float = 1.0) -> State:
         state = super().reset(key)
@@ -187,4 +195,4 @@ class HarnessedG1(FlatG1):
 
     def actuate(self, state: State, action: jax.Array) -> tuple[Data, dict[str, Any]]:
         data, info = super().actuate(state, action)
-        return data.replace(wrench=info["harness"] * coaching.harness(self.stock, data)[None]), info
+        return data.replace(wrench=info["harness"] * coaching.harness(self.readout, data)[None]), info

@@ -1,7 +1,8 @@
 """What the trainer and the evaluator need of a task."""
 
 import abc
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -22,13 +23,20 @@ class State(struct.PyTreeNode):
     memory: Any = None  # buffers too large to copy at every reset; see Task.forget
 
 
+class Idle(NamedTuple):
+    """The inputs that a policy must ignore, by observation key, and the actions that it must leave at zero."""
+
+    inputs: Mapping[str, tuple[int, ...]] = {}
+    actions: tuple[int, ...] = ()
+
+
 class Task(abc.ABC):
     observation_size: dict[str, int]
     action_size: int
     episode_length: int
     mirror: Mirror | None = None
     exploration: np.ndarray | float = 1.0  # each action's initial noise, relative to the configured std
-    still_actions = np.zeros(0, int)  # those that a network may keep deaf to the observation
+    idle = Idle()
 
     @abc.abstractmethod
     def reset(self, key: jax.Array, difficulty: jax.Array | float = 1.0) -> State: ...

@@ -9,23 +9,24 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
+from snow_rl import noise
 from snow_rl.config.terrain import BENCHMARK, Terrain
 from snow_rl.config.training import Sensors, Simulation
 from snow_rl.physics import Data
-from snow_rl.robot import body, motors
+from snow_rl.robot import body
 from snow_rl.robot.heading import commanded_velocity
-from snow_rl.robot.playground import g1_spec
+from snow_rl.robot.model import g1_spec
 from snow_rl.robot.step import SnowRecord, Step
 from snow_rl.sensing import belief, crampon, estimator, layout, perception
 from snow_rl.snow import rig
-from snow_rl.snow.contact import Feet, SnowContact, Springs, no_footprints
+from snow_rl.snow.contact import Feet, SnowContact, Springs, Substep, no_footprints
 from snow_rl.snow.grid import Grid
 from snow_rl.snow.terrain import Ground
 from snow_rl.symmetry import Mirror, Reflection
 from snow_rl.tasks import coaching
 from snow_rl.tasks.flat import STOCK, FlatG1, uniform
 from snow_rl.tasks.interface import State
-from snow_rl.tasks.streams import Stream
+from snow_rl.tasks.streams import Noise, Stream
 
 LEGS = [rig.Leg(sole, shin) for sole, shin in zip(body.SOLE_GEOMS, body.SHIN_BODIES, strict=True)]
 EVEN_MIX = tuple((terrain, 1.0) for terrain in BENCHMARK.values())
@@ -44,13 +45,11 @@ class Memory(struct.PyTreeNode):
 class Snowing(struct.PyTreeNode):
     """What an episode on snow carries in info["snow"]."""
 
-    key: jax.Array
     ground: Ground
     floor_friction: jax.Array
     springs: Springs
     feet: Feet
     touch: estimator.Touch
-    work: jax.Array  # J in the last step: the absolute values of each motor's in each substep, summed
 
 
 class SnowG1(FlatG1):
@@ -64,15 +63,19 @@ class SnowG1(FlatG1):
         command: Sequence[float] | None = None,
         blanked: Sequence[str] = (),
         sensors: Sensors = crampon.NOMINAL,
+        still_arms: bool = False,
     ) -> None:
-        """`reset` draws one of `terrains` by its weight. The actor reads zeros in the `blanked` blocks."""
+        """`reset` draws one of `terrains` by its weight. The `blanked` blocks are idle inputs of the actor."""
         spec = g1_spec()
-        super().__init__(backend, settings, command, spec, [*rig.fit_for_snow(spec, LEGS), *self.held_bodies])
+        loaded_bodies = [*rig.fit_for_snow(spec, LEGS), *self.held_bodies]
+        super().__init__(backend, settings, command, still_arms, spec, loaded_bodies)
         self.sensors = sensors
         self.contact = SnowContact(self.physics, LEGS)
-        self._grounds = jax.tree.map(lambda *each: np.stack(each), *(Ground.of(terrain) for terrain, _ in terrains))
+        self._grounds = Ground.stacked([terrain for terrain, _ in terrains])
         self._weights = np.array([weight for _, weight in terrains], np.float32)
-        self._visible = layout.visible(blanked)
+        unseen = [row for block in blanked for row in layout.block_rows(layout.ACTOR_KEY, block)]
+        unseen += self.idle.inputs.get(layout.ACTOR_KEY, ())
+        self.idle = self.idle._replace(inputs={**self.idle.inputs, layout.ACTOR_KEY: tuple(unseen)})
         self.observation_size = dict(layout.SNOW_SIZES)
         assert self.mirror
         reflections = {
@@ -99,29 +102,32 @@ class SnowG1(FlatG1):
         data, info = self.draw_start(key)
         floor_friction = self.contact.firm.friction(data)
         data, springs, feet = self.contact.start(data, ground)
-        sensor_key, reading_key = jax.random.split(jax.random.fold_in(key, Stream.SENSORS))
-        touch = estimator.Touch.first(crampon.measure(reading_key, feet, ground, self.sensors))
-        snow = Snowing(sensor_key, ground, floor_friction, springs, feet, touch, work=jnp.zeros(()))
-        state = self.first_state(self._above_ground(data, feet), info, self.stock.feet_on_floor(data))
+        touch = estimator.Touch.first(self._measure(info, feet, ground))
+        snow = Snowing(ground, floor_friction, springs, feet, touch)
+        at_rest = Substep(data.qvel[None], data.actuator_force[None], jnp.zeros((1, len(LEGS))))
+        info["gauges"] = self.gauges(data, at_rest)
+        state = self.first_state(self._above_ground(data, feet), info, self.readout.feet_on_floor(data))
         return self._with_snow(state, data, snow, Memory(no_footprints(), belief.blank_map()))
 
     def step(self, state: State, action: jax.Array) -> State:
         before, info = self.actuate(state, action)
         snow, memory = info["snow"], state.memory
         data, springs, footprints, feet, substeps = self.contact.step(
-            before, snow.springs, memory.footprints, snow.ground, snow.floor_friction, self.stock.n_substeps
+            before, snow.springs, memory.footprints, snow.ground, snow.floor_friction, self.substeps
         )
-        velocities = jnp.concatenate([before.qvel[None], substeps.qvel])[:, 6:]
-        work = jnp.abs(motors.work(self.physics.model, substeps.actuator_force, velocities)).sum()
-        key, reading_key = jax.random.split(snow.key)
-        reading = crampon.measure(reading_key, feet, snow.ground, self.sensors)
+        reading = self._measure(info, feet, snow.ground)
         touch, belief_map = perception.perceive(snow.touch, memory.belief_map, reading)
-        snow = snow.replace(key=key, springs=springs, feet=feet, touch=touch, work=work)
+        snow = snow.replace(springs=springs, feet=feet, touch=touch)
 
-        contact = self.stock.feet_on_floor(data) | (feet.spike_force.sum(axis=1) > STANDING_LOAD)
-        done = self.stock.has_fallen(data) | (data.qpos[2] < feet.under.depth.mean() + STUCK_HEIGHT)
-        state = self.score(self._above_ground(data, feet), info | {"snow": snow}, action, contact, done)
+        contact = self.readout.feet_on_floor(data) | (feet.spike_force.sum(axis=1) > STANDING_LOAD)
+        done = self.readout.has_fallen(data) | (data.qpos[2] < feet.under.depth.mean() + STUCK_HEIGHT)
+        info |= {"snow": snow, "gauges": self.gauges(before, substeps)}
+        state = self.score(self._above_ground(data, feet), info, action, contact, done)
         return self._with_snow(state, data, snow, Memory(footprints, belief_map))
+
+    def gauges(self, before: Data, substeps: Substep) -> dict[str, jax.Array]:
+        """What is measured over a step's substeps, into info["gauges"]. Only scores have a use for any."""
+        return {}
 
     def record(
         self,
@@ -140,9 +146,12 @@ class SnowG1(FlatG1):
     def forget(self, memory: Memory, wanted: jax.Array) -> Memory:
         return Memory(memory.footprints.forget(wanted), memory.belief_map.forget(wanted))
 
+    def _measure(self, info: dict[str, Any], feet: Feet, ground: Ground) -> crampon.Reading:
+        return crampon.measure(noise.stream(info["seed"], Noise.CRAMPON), feet, ground, self.sensors)
+
     def _above_ground(self, data: Data, feet: Feet) -> Data:
         """The stock terms read world heights. Give them heights above the level that each foot would stand at."""
-        sinkage, sites = feet.under.standing_sinkage, self.stock.foot_sites
+        sinkage, sites = feet.under.standing_sinkage, self.readout.foot_sites
         level = feet.under.depth - sinkage
         # Shrinking a foot's height raises the swing that `feet_phase` asks for.
         lift = (data.site_xpos[sites, 2] - level) / (1 + sinkage / SWING_DOUBLES_AT)
@@ -154,7 +163,7 @@ class SnowG1(FlatG1):
         under = snow.feet.under
         truth = {"truth": {"depth": perception.full_depth(under.depth, under.travel), "bearing": under.bearing}}
         added = {
-            layout.ACTOR_KEY: jnp.where(self._visible, sensed, 0.0),
+            layout.ACTOR_KEY: sensed,
             layout.CRITIC_KEY: jnp.concatenate([sensed, perception.pack(truth, layout.TRUTH)]),
         }
         obs = {key: jnp.concatenate([stock, added[key]]) for key, stock in state.obs.items()}
@@ -172,5 +181,5 @@ class HarnessedSnowG1(SnowG1):
 
     def actuate(self, state: State, action: jax.Array) -> tuple[Data, dict[str, Any]]:
         data, info = super().actuate(state, action)
-        pull = info["harness"] * coaching.harness(self.stock, self._above_ground(data, info["snow"].feet))
+        pull = info["harness"] * coaching.harness(self.readout, self._above_ground(data, info["snow"].feet))
         return data.replace(wrench=data.wrench.at[-1].set(pull)), info

@@ -1,10 +1,22 @@
-"""What is folded into a random key, to draw from it independently of the key's own splits."""
+"""The names of independent draws from one key or seed."""
+
+import enum
 
 
 class Stream:
-    # Each lies above any number of splits, because splitting also folds in 0, 1, 2 and so on.
-    FORWARD_COMMAND = 2**20  # into a command's key
-    TRAINING_GROUND = 2**20  # this and the next two into an episode's key
-    SENSORS = 2**20 + 1
+    """Folded into a key of jax.random. Each lies above any number of splits, which fold in 0, 1, 2 and so on."""
+
+    TRAINING_GROUND = 2**20  # this and the next into an episode's key
     HELD_OUT_GROUND = 2**21
     EVALUATION = 2**30  # into a seed's key
+
+
+class Noise(enum.IntEnum):
+    """The purposes of noise.stream, from a step's seed."""
+
+    OBSERVATION = enum.auto()
+    COMMAND = enum.auto()
+    PUSH = enum.auto()
+    PUSH_INTERVAL = enum.auto()
+    DYNAMICS = enum.auto()
+    CRAMPON = enum.auto()

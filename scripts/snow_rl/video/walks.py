@@ -1,6 +1,5 @@
 """Record what there is to film."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,8 +9,9 @@ import numpy as np
 
 from snow_rl.checkpoint.model import Checkpoint
 from snow_rl.config.terrain import Terrain
+from snow_rl.config.training import CONTROL_PERIOD
 from snow_rl.evaluation import benchmark
-from snow_rl.evaluation.play import Policy, episode_keys, g1_policy, play
+from snow_rl.evaluation.play import episode_keys, g1_policy
 from snow_rl.snow.grid import CELL
 from snow_rl.snow.terrain import Ground
 from snow_rl.tasks.interface import State
@@ -34,27 +34,17 @@ def first_episode(
     checkpoints: Sequence[Checkpoint], terrain: Terrain, seed: int, steps: int
 ) -> tuple[Ground, list[Walk]]:
     """Episode 0 of the benchmark, whatever happens in it."""
-    task, policies = benchmark.benchmark_task("native"), [g1_policy(checkpoint) for checkpoint in checkpoints]
-    key = episode_keys(seed, 1)[0]
-    ground = benchmark.held_out(key, Ground.of(terrain))
+    task, keys, walks = benchmark.benchmark_task("native"), episode_keys(seed, 1), []
+    for checkpoint in checkpoints:
+        recorded = benchmark.walks(task, g1_policy(checkpoint), keys, [terrain], steps, _record)
+        own = {name: values[recorded["counted"]] for name, values in recorded.items()}
+        distance = np.cumsum(own["speed"]) * CONTROL_PERIOD
+        walks.append(Walk(own["qpos"], own["cells"], own["pressed"], distance, recorded["fell"].any()))
+    return benchmark.held_out(keys[0], Ground.of(terrain)), walks
 
-    def act(policies: Sequence[Policy], obs: jax.Array) -> jax.Array:
-        return jnp.stack([policy(own) for policy, own in zip(policies, obs, strict=True)])
 
-    def record(state: State) -> dict[str, jax.Array]:
-        feet = state.info["snow"].feet.sole.position[:, None, :2]
-        cells = (jnp.floor(feet / CELL).astype(jnp.int32) + AROUND_A_FOOT).reshape(-1, 2)
-        pressed = state.memory.footprints.read((cells + 0.5) * CELL)[:, 0]
-        return {"qpos": state.data.qpos, "cells": cells, "pressed": pressed} | benchmark.record_gait(state)
-
-    @jax.jit
-    def run(policies: Sequence[Policy], keys: jax.Array, ground: Ground) -> dict[str, jax.Array]:
-        states = jax.vmap(task.reset_on, (0, None))(keys, ground)
-        return play(task, functools.partial(act, policies), states, steps, record)
-
-    recorded, walks = jax.device_get(run(policies, np.stack([key] * len(policies)), ground)), []
-    for index in range(len(policies)):
-        own = {name: values[recorded["counted"][:, index], index] for name, values in recorded.items()}
-        distance = np.cumsum(own["speed"]) * task.stock.dt
-        walks.append(Walk(own["qpos"], own["cells"], own["pressed"], distance, recorded["fell"][:, index].any()))
-    return ground, walks
+def _record(state: State) -> dict[str, jax.Array]:
+    feet = state.info["snow"].feet.sole.position[:, None, :2]
+    cells = (jnp.floor(feet / CELL).astype(jnp.int32) + AROUND_A_FOOT).reshape(-1, 2)
+    pressed = state.memory.footprints.read((cells + 0.5) * CELL)[:, 0]
+    return {"qpos": state.data.qpos, "cells": cells, "pressed": pressed} | benchmark.record_gait(state)

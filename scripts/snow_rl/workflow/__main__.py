@@ -15,7 +15,7 @@ import filelock
 
 from snow_rl.errors import SnowError
 from snow_rl.files import write_json
-from snow_rl.hardware import describe_hardware, find_opengl
+from snow_rl.hardware import collect_garbage_seldom, describe_hardware, find_opengl
 from snow_rl.stages import Context
 from snow_rl.workflow import claims, cores, store
 from snow_rl.workflow.definition import Order
@@ -133,6 +133,7 @@ def _set_up_hardware(order: Order) -> str:
 
 
 def main(receipt: str, threads: str, log_file: str) -> int:
+    collect_garbage_seldom()
     log.setLevel(logging.INFO)
     log.propagate = False
     log.handlers = [logging.StreamHandler(), logging.FileHandler(log_file, encoding="utf-8")]
