@@ -22,6 +22,7 @@ arm_recipes: # how each arm differs from `finetune`; add your own, with the keys
   quarter: {budget: 0.25, by_depth: false}
 
 terrains: {} # your own, beside the benchmark's seven and `varied`; see docs/snow.md
+courses: {} # your own, beside `straight` and `joystick`; see docs/robot.md
 
 pretrain:
   seed: 0
@@ -31,17 +32,23 @@ pretrain:
     head: normal # or tanh_normal, which holds joint targets within 0.5 rad of the standing pose
     initialiser: lecun_uniform # or orthogonal, with gain √2
     output_gain: 0.01 # scales the actor's last layer
-    still_arms: true # the arms' targets ignore the observation, which leaves less to learn
+    still_arms: true # the arms hold their pose, which leaves less to simulate and to learn
     initial_std: 0.7 # learned but independent of the state; null makes it an output of the network
   simulation: # training only: every score comes from the stock settings
+    robot: ideal # or real, as in configs/real.yaml; docs/robot.md has the differences
+    prompt_share: 0 # of the real robot's episodes, in which its targets are not late
     timestep: 0.00667 # divides 0.02; stock: 0.002
     solver: auto # PGS on the native back end and Newton elsewhere, or newton (stock)
     solver_iterations: 4 # stock: 3
     joint_friction: false
-    randomise_dynamics: false # Playground's randomisation of friction, masses and joint offsets
+    randomise_dynamics: false # Playground's, of friction, masses and joint offsets; the real robot always has it
     push_interval: 3 # pushes come every 1 to 2 times this many seconds (stock: 5), or never if null
+    push_limit: 2 # m/s, of the hardest push
     end_early: true # ends an episode once a fall is certain
-    forward_share: 0.4 # of commands that are mainly forward, at 0.4 to 1 m/s
+    command_interval: 10 # s
+    command_limits: [1, 0.5, 1] # forward and leftward in m/s, and turning in rad/s
+    zero_share: 0 # the chance that each of those is zero
+    forward_share: 0.3 # of commands that are mainly forward, at 0.4 to 1 m/s
     episode_length: 1000
     rewards: # scales that replace Playground's; docs/training.md describes our terms, and my_file.py:name is your own
       alive: 1
@@ -57,19 +64,20 @@ pretrain:
       feet_crossing: -3
       upper_body_pose: -0.5
       velocity_match: 2
-      speed_error: -3
-      turn_error: -0.2
+      speed_drift: -2
+      turn_drift: -1
+      turn_error: -0.3
   curriculum: # below difficulty 1, a harness steadies the robot
     start: 0
     rate: 0 # how fast difficulty follows the share of falls
     fall_share: 0.5 # the share at which it stays put
-    full_by: 1_200_000 # the step by which it is 1 regardless, or null
+    full_by: 700_000 # the step by which it is 1 regardless, or null
   ppo:
-    steps: 6_000_000
+    steps: 4_500_000
     environments: 256
     unroll: 16 # steps of each environment in a rollout
     minibatch: 512
-    epochs: 2
+    epochs: 4
     discount: 0.97
     gae_lambda: 0.8
     clip: 0.2
@@ -85,15 +93,20 @@ pretrain:
     normalise_rewards: false
     mirror: true # also learn from left-right reflections
     critic_warmup_steps: 0 # of `steps`, during which only the critic learns
+    smoothness: 0.03 # on the change of the mean action from step to step
     final_noise: 1 # the share of the exploration noise that is left at the end
+
+adapt: null # or overrides of the `simulation` and `ppo` above, with which a baseline trained here goes on
 
 finetune:
   terrains: # weights in the training mix; 0 drops one
-    {flat: 1.5, shallow: 0.5, deep: 0.5, powder: 3, ice: 4, crust: 2, hazard: 3.5, varied: 0.3}
+    {flat: 1.3, shallow: 0.3, deep: 0.3, powder: 3.5, ice: 6, crust: 3, hazard: 3, varied: 0.3}
   sensors: # training only
     noise: 1 # times every measurement's own
     radar_noise: 1 # a further factor, for the radar alone
+    failure_share: 0 # of episodes in which the crampons stop, half of them from the start
   simulation:
+    robot: ideal
     timestep: 0.00667
     solver: auto
     solver_iterations: 8 # fewer do not converge on ice
@@ -114,19 +127,19 @@ finetune:
       joint_deviation_knee: 0
       dof_pos_limits: -0.2
       contact_force: 0
-      feet_phase: 1.5
-      termination: -400
+      feet_phase: 1.7
+      termination: -500
       contact_rhythm: 0.5
-      feet_crossing: -3
+      feet_crossing: -4
       velocity_match: 2
-      speed_error: -4
+      speed_error: -5
   curriculum: # difficulty scales snow depth and the area of ice and hazards
     start: 0.7
     rate: 0.3
     fall_share: 0.5
-    full_by: 500_000
+    full_by: 200_000
   ppo:
-    steps: 4_000_000
+    steps: 2_800_000
     environments: 256
     unroll: 24
     minibatch: 768
@@ -141,16 +154,18 @@ finetune:
     max_gradient_norm: 1.0
     learning_rate: 1e-3
     schedule: kl
-    kl_target: 0.05
+    kl_target: 0.07
     adam_epsilon: 1e-8
     normalise_rewards: false
     mirror: true
-    critic_warmup_steps: 100_000
+    critic_warmup_steps: 50_000
+    smoothness: 0
     final_noise: 0.4
 
 evaluation:
   terrains: [flat, shallow, deep, powder, ice, crust, hazard]
-  episodes: 128 # for each policy and terrain
+  courses: [] # such as joystick; they are scored by success, beside `straight`
+  episodes: 128 # for each policy, terrain and course
   seed: 0
   blanking: [] # terrains on which the first arm that sees everything is also scored with each sensor block blanked
   cross_checks: false # also score the first run on native MuJoCo and MJX, and at half the timestep

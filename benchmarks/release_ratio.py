@@ -18,7 +18,6 @@ import pandas as pd
 from snow_rl.resources import ROOT
 
 RELEASE = "58f9f48"
-SAME_EXPERIMENT = Path("configs/straight.yaml")  # as the release's default
 
 
 def seconds(clone: Path, programs: str, *command: str) -> float:
@@ -35,8 +34,7 @@ def evaluate(clone: Path, programs: str) -> dict[str, float]:
 
 
 def pipeline(clone: Path, programs: str) -> dict[str, float]:
-    config = ["--configfile", str(SAME_EXPERIMENT)] if (clone / SAME_EXPERIMENT).exists() else []
-    return {"pipeline": seconds(clone, programs, "snakemake", "--cores", "all", *config)} | jobs(clone)
+    return {"pipeline": seconds(clone, programs, "snakemake", "--cores", "all")} | jobs(clone)
 
 
 def jobs(clone: Path) -> dict[str, float]:

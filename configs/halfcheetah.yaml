@@ -25,3 +25,4 @@ pretrain:
     adam_epsilon: 1e-5
     normalise_rewards: true
     mirror: false
+    smoothness: 0

@@ -25,7 +25,8 @@ pretrain:
       contact_rhythm: 0
       upper_body_pose: 0
       velocity_match: 0
-      speed_error: 0
+      speed_drift: 0
+      turn_drift: 0
       turn_error: 0
       feet_crossing: 0
   curriculum: {start: 1}
@@ -42,3 +43,4 @@ pretrain:
     learning_rate: 3e-4
     schedule: constant
     mirror: false
+    smoothness: 0

@@ -6,7 +6,7 @@ rule train_baseline:
         log_file("train_baseline/{seed}"),
     benchmark:
         timing("train_baseline/{seed}")
-    priority: 1
+    priority: 2
     conda:
         environment
     threads: share_of_cores(study.replicates if IS_G1 else len(study.seeds))
@@ -26,6 +26,33 @@ rule train_baseline:
         RUN_JOB
 
 
+rule adapt_baseline:
+    """Go on training it with the settings under `adapt`."""
+    input:
+        start=lambda w: result("train_baseline", seed=w.seed),
+    output:
+        receipt("adapt_baseline/{seed}"),
+    log:
+        log_file("adapt_baseline/{seed}"),
+    benchmark:
+        timing("adapt_baseline/{seed}")
+    priority: 2
+    conda:
+        environment
+    threads: share_of_cores(study.replicates)
+    resources:
+        gpu=GPUS,
+        nodes=1,
+    params:
+        seed=lambda w: int(w.seed),
+        simulation=lambda w: study.adapted.simulation,
+        ppo=lambda w: study.adapted.ppo,
+        backend=study.backend,
+        device=study.device,
+    shell:
+        RUN_JOB
+
+
 rule import_baseline:
     """Check and convert the checkpoint named by `baseline`."""
     output:
@@ -34,7 +61,7 @@ rule import_baseline:
         log_file("import_baseline"),
     benchmark:
         timing("import_baseline")
-    priority: 1
+    priority: 2
     conda:
         environment
     resources:

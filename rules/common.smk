@@ -69,7 +69,7 @@ def simulator(wildcards):
 def baseline(replicate):
     if study.baseline:
         return result("import_baseline")
-    return result("train_baseline", seed=study.pretrain.seed + int(replicate))
+    return result("adapt_baseline" if study.adapted else "train_baseline", seed=study.pretrain.seed + int(replicate))
 
 
 def trained(policy, replicate, seed):

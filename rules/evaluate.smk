@@ -1,5 +1,5 @@
 rule evaluate:
-    """Score one policy on every terrain, on the benchmark's simulator or on one that cross-checks it."""
+    """Score one policy on every terrain and course, on the benchmark's simulator or on one that cross-checks it."""
     input:
         policy=lambda w: trained(w.policy, w.replicate, w.seed),
     output:
@@ -8,6 +8,7 @@ rule evaluate:
         log_file("evaluate/{policy}/{replicate}/{seed}/{simulator}"),
     benchmark:
         timing("evaluate/{policy}/{replicate}/{seed}/{simulator}")
+    priority: 1  # the longest jobs after training; short ones then fill the cores at the end
     conda:
         environment
     threads: share_of_cores(len(POLICIES))
@@ -16,6 +17,7 @@ rule evaluate:
         nodes=1,
     params:
         terrains=lambda w: experiment.named_terrains(study, study.evaluation.terrains),
+        courses=lambda w: experiment.named_courses(study) if w.simulator == BENCHMARK else [],
         blanking=lambda w: experiment.blanking_terrains(study, w.policy, w.simulator),
         by_depth=lambda w: experiment.is_scored_by_depth(study, w.policy, w.simulator),
         seed=study.evaluation.seed,
@@ -37,6 +39,7 @@ rule evaluate_stock:
         log_file("evaluate_stock/{replicate}"),
     benchmark:
         timing("evaluate_stock/{replicate}")
+    priority: 2  # it fits beside `verify`, which meanwhile compiles the program that `evaluate` needs
     conda:
         environment
     resources:

@@ -9,7 +9,7 @@ rule finetune:
         log_file("finetune/{arm}/{replicate}/{seed}"),
     benchmark:
         timing("finetune/{arm}/{replicate}/{seed}")
-    priority: 1
+    priority: 2
     conda:
         environment
     threads: share_of_cores(len(study.runs))

@@ -6,7 +6,7 @@ rule publish:
         touch(receipt("publish/{artifact}")),
     log:
         log_file("publish/{artifact}"),
-    priority: 2
+    priority: 3
     localrule: True
     conda:
         environment

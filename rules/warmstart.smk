@@ -6,7 +6,7 @@ rule import_start:
         log_file("import_start/{arm}"),
     benchmark:
         timing("import_start/{arm}")
-    priority: 1
+    priority: 2
     conda:
         environment
     resources:
@@ -32,7 +32,7 @@ rule expand:
         log_file("expand/{policy}/{replicate}"),
     benchmark:
         timing("expand/{policy}/{replicate}")
-    priority: 1
+    priority: 2
     conda:
         environment
     shell:
@@ -50,7 +50,7 @@ rule verify:
         log_file("verify/{policy}/{replicate}"),
     benchmark:
         timing("verify/{policy}/{replicate}")
-    priority: 1
+    priority: 2
     conda:
         environment
     resources:

@@ -12,6 +12,7 @@ BUNDLED = (
     "rules",
     "results/reference/baseline",
     "results/reference/snow",
+    "results/reference/blind",
 )
 
 

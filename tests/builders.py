@@ -71,7 +71,8 @@ def aim(cue, action, step):
 
 def probe_trainer(task, iterations=60, curriculum=None, devices=None, head="tanh_normal", **changes):
     ppo = {"environments": 32, "unroll": 8, "minibatch": 64, "epochs": 4, "steps": 256 * iterations, "discount": 0.8}
-    ppo |= {"learning_rate": 1e-2, "schedule": "linear", "entropy_coefficient": 0, "critic_share": 1} | changes
+    ppo |= {"learning_rate": 1e-2, "schedule": "linear", "entropy_coefficient": 0, "critic_share": 1}
+    ppo |= {"smoothness": 0} | changes
     network = {"hidden": [16], "head": head, "initial_std": 0.5}
     settings = load_config(overrides={"pretrain": {"ppo": ppo, "network": network}}).pretrain
     return Trainer(task, fresh_checkpoint(task, settings.network, 0), settings.ppo, curriculum, devices)

@@ -4,13 +4,21 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-# Most tests spend their time compiling, and this halves it. Their subprocesses inherit it.
+# Most tests spend their time compiling, and each of these halves it. Their subprocesses inherit both.
+os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=20, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+LONGEST_FILES = "test_parity.py", "test_workflow.py", "test_smoke.py", "test_reference.py", "test_snow_task.py"
+
+
+def pytest_collection_modifyitems(items):
+    """The short files come last, so that both workers end together."""
+    items.sort(key=lambda item: item.path.name not in LONGEST_FILES)
 
 
 @pytest.fixture(scope="session")

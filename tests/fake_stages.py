@@ -12,7 +12,7 @@ from pathlib import Path
 from snow_rl.errors import SnowError
 from snow_rl.files import file_digests, json_digest
 
-WRITE_CHECKPOINTS = ("train_baseline", "import_baseline", "import_start", "expand", "finetune")
+WRITE_CHECKPOINTS = ("train_baseline", "adapt_baseline", "import_baseline", "import_start", "expand", "finetune")
 
 
 def choose_backend(backend, device):

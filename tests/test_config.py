@@ -90,6 +90,7 @@ def test_files_as_people_save_them(load, steps):
         ("evaluation: {terrains: [powdr]}", "did you mean 'powder'"),
         ("terrains: {deep: {depth: 0.01}}", "benchmark is fixed"),
         ("terrains: {mine: {depth: 198}}", "terrains.mine.depth"),
+        ("adapt: {ppo: {epoch: 3}}", "adapt.ppo: unknown key 'epoch'"),
         ("experiment: reference", "published results"),
         ("[1, 2]", "key: value"),
         ("a: [", "not valid YAML"),

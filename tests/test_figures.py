@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from snow_rl import cli, figures
 from snow_rl.errors import SnowError
-from snow_rl.evaluation.statistics import read_table, summarise
+from snow_rl.evaluation.statistics import CHECKS, compare_courses, read_table, summarise
 from snow_rl.figures import draw_all, sources, style
 from snow_rl.figures.experiment import Experiment
 from snow_rl.figures.findings import findings
@@ -106,6 +106,29 @@ def test_the_table_says_the_same_in_every_format(drawn):
         assert re.findall(r"\d\d / \d\d \(.*?\)", text) == cells and "told 0.8" in text
     assert r"my\_snow" in (latex := (output / "table.tex").read_text()) and r"\$" in latex and r"\%" in latex
     assert r"| \_a\|\$^\$ " in (output / "table.md").read_text()
+
+
+def test_success_on_a_course_is_the_headline(study, monkeypatch):
+    monkeypatch.setattr(figures, "DRAWINGS", figures.DRAWINGS[:2])
+    rows = episodes_of({"baseline": [0], "one": [0, 0, 0]}).drop(columns=["progress", "speed"])
+    rows = rows.assign(success=rows.eval("policy == 'one' and episode == 0 and terrain == 'NA'").astype(int))
+    rows = rows.assign(course="1.10", speed_error=0.1, turn_error=0.2, **dict.fromkeys(CHECKS, rows["episode"] / 8))
+    rows.to_csv(study / "courses.csv", index=False)
+    course = {"legs": [{"command": [0.5, 0, -0.2], "seconds": 4}]}
+    (study / "experiment.json").write_text(json.dumps(experiment_of({"one": arm()}) | {"courses": {"1.10": course}}))
+    draw_all(study, study / "out")
+    page = (study / "out/report.html").read_text(encoding="utf-8")
+    assert shown(study / "out") == ["course_1.10", "terrains"]
+    assert "<li>On the course 1.10, one succeeds in 12.5% of episodes and stays upright in 50.0%" in page
+    assert re.findall(r"\d+ / \d+", page)[:4] == ["0 / 50", "25 / 50", "0 / 50", "0 / 50"]
+    assert "4 s at (0.5, 0, -0.2)" in page and "<td>0.125 (0.25)</td>" in page
+    assert "25 / 50" in (study / "out/success.md").read_text()
+    differences = compare_courses(rows, "one").set_index(["terrain", "score"])
+    assert differences["difference"].tolist() == [0.25, 0, 0, 0]
+
+    rows[:-1].to_csv(study / "courses.csv", index=False)
+    with pytest.raises(SnowError, match="lacks episodes of one"):
+        draw_all(study, study / "out")
 
 
 def test_every_arm_keeps_a_file_of_its_own(drawn):

@@ -10,6 +10,7 @@ from builders import GraphBuilder, command, refusal, run_onnx, samples
 from hypothesis import given
 from hypothesis import strategies as st
 from snow_rl.checkpoint import inference, onnx_graph, storage
+from snow_rl.deploy.description import describe
 from snow_rl.errors import SnowError
 from snow_rl.sensing import identity
 from snow_rl.warmstart import Insertion, expand_checkpoint
@@ -268,7 +269,7 @@ def test_our_own_descriptions_do_not_outlive_the_inputs_they_describe():
     assert command("export reference-snow snow.onnx --overwrite") == 0
     assert len(json.loads(interface("snow.onnx")[2]["inputs"])) == 156
     assert command("expand snow.onnx wider.onnx --insert state:0:1") == 0
-    assert interface("wider.onnx")[2] == {"observation_key": "state"}
+    assert interface("wider.onnx")[2].keys() == {"observation_key", *describe(0)} - {"inputs"}
 
 
 @pytest.mark.parametrize("name", ["clip5", "external", "tanh_whole"])

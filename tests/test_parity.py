@@ -61,13 +61,14 @@ def our_data(task, stock_data):
 
 def our_state(task, stock_state):
     own = task.draw_start(jax.random.PRNGKey(0))[1]
-    info = {name: stock_state.info[name] for name in own if name != "seed"} | {"seed": own["seed"]}
+    info = {name: stock_state.info[name] for name in own.keys() & stock_state.info.keys()}
+    info |= {"seed": own["seed"], "drift": own["drift"], "elapsed": stock_state.info["push_step"]}
     return State(our_data(task, stock_state.data), {}, 0.0, False, {}, info)
 
 
 def test_observations_rewards_termination_and_books_match_from_the_same_states(walk):
     task, (before, _, after) = FlatG1(settings=EVERY_TERM), walk
-    task.observation_noise = 0
+    task.robot.noise_level = 0
 
     def score(before, action, after):
         start, info = task.actuate(our_state(task, before), action)
@@ -82,7 +83,8 @@ def test_observations_rewards_termination_and_books_match_from_the_same_states(w
     np.testing.assert_array_equal(pushed, after.info["push"].any(axis=1))
     np.testing.assert_allclose(ours.reward, after.reward, rtol=1e-5)
     assert set(ours.metrics) == {f"reward/{term}" for term in STOCK_TERMS}
-    del ours.info["seed"]
+    del ours.info["seed"], ours.info["drift"]
+    ours.info["push_step"] = ours.info.pop("elapsed")
     command = ours.info.pop("command")
     assert (command == after.info["command"])[~redrawn].all() and (command != before.info["command"])[redrawn].any()
     for field in ("obs", "metrics", "info"):
@@ -104,7 +106,7 @@ def test_noise_and_pushes_are_drawn_like_the_stock_ones(walk, stock):
 
     seen, pushes = jax.jit(jax.vmap(ours))(np.arange(2000, dtype=np.uint32))
     expected = jax.jit(jax.vmap(theirs))(jax.random.split(jax.random.PRNGKey(0), 2000))
-    assert stats.ks_2samp(seen.round(5), expected.round(5)).pvalue.min() > 1e-4
+    assert stats.ks_2samp(*np.round([seen, expected], 5)).pvalue.min() > 1e-4
     noisy = seen[:, observation.ACTOR_NOISE > 0]
     in_turn = np.corrcoef(np.hstack([noisy[1:], noisy[:-1]]).T)  # seeds count up from step to step
     assert np.abs(in_turn - np.eye(len(in_turn))).max() < 0.1
@@ -118,7 +120,7 @@ def test_bodies_are_drawn_like_the_stock_ones(stock):
     theirs, varied = randomize.domain_randomize(stock.mjx_model, jax.random.split(jax.random.PRNGKey(0), 2000))
     assert len(jax.tree.leaves(varied)) == len(ours)
     for name, drawn in ours.items():
-        assert stats.ks_2samp(drawn.round(6), getattr(theirs, name).round(6)).pvalue.min() > 1e-4, name
+        assert stats.ks_2samp(*np.round([drawn, getattr(theirs, name)], 6)).pvalue.min() > 1e-4, name
 
 
 def has_the_same_contacts_on_mjx(model, start):
@@ -198,7 +200,7 @@ def test_the_public_policy_returns_the_same_on_both_back_ends(outside_data, opti
 
 def test_the_mirror_matches_a_reflected_robot():
     task = FlatG1()
-    task.observation_noise = 0
+    task.robot.noise_level = 0
     data, info = task.draw_start(jax.random.PRNGKey(2))
     random, joints = np.random.default_rng(0), task.mirror.action
     qpos = data.qpos.at[2].set(2.0).at[3:].add(0.1 * random.normal(size=33))

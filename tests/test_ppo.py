@@ -55,6 +55,14 @@ def test_skipping_the_critic_where_it_can_changes_no_next_value(seed, episode_le
     np.testing.assert_array_equal(found[~failed], -next_obs[~failed])
 
 
+@given(st.integers(0, 1000))
+def test_the_pull_towards_neighbours_is_the_gradient_of_the_squared_changes(seed):
+    random = np.random.default_rng(seed)
+    means, ended = jnp.array(random.normal(size=(6, 3, 2)), jnp.float32), random.random((6, 3)) < 0.3
+    changes = jax.grad(lambda means: jnp.sum(jnp.diff(means, axis=0) ** 2, where=~ended[:-1, :, None]))(means)
+    np.testing.assert_allclose(4 * (means - rollout.neighbours(means, ended)), changes, atol=1e-5)
+
+
 def test_clipped_losses_by_hand():
     ratio, advantage = jnp.array([1.5, 1.5, 0.5, 0.5, 1.1]), jnp.array([2.0, -2, 2, -2, 1])
     np.testing.assert_allclose(losses.policy_loss(ratio, advantage, 0.2), [-2.4, 3, -1, 1.6, -1.1], rtol=1e-6)

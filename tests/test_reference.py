@@ -1,6 +1,7 @@
 """The committed results: they open, they do what the docs say, and their figures can be rebuilt."""
 
 import json
+import subprocess
 
 import jax
 import numpy as np
@@ -8,13 +9,16 @@ import pytest
 from brax.training.agents.ppo.checkpoint import load_policy
 from snow_rl import cli
 from snow_rl.checkpoint import storage
+from snow_rl.config.course import COURSES
 from snow_rl.config.terrain import BENCHMARK
 from snow_rl.evaluation.benchmark import RULES, Benchmark
+from snow_rl.evaluation.courses import Trial
 from snow_rl.evaluation.play import g1_policy
 from snow_rl.evaluation.sensing import sensor_errors
 from snow_rl.evaluation.stock import stock_episodes
 from snow_rl.files import file_digests
 from snow_rl.resources import ROOT
+from snow_rl.sensing import identity
 
 REFERENCE = ROOT / "results/reference"
 
@@ -24,11 +28,25 @@ def snow():
     return storage.load("reference-snow")
 
 
-@pytest.mark.parametrize(("name", "size"), [("baseline", 103), ("snow", 156)])
+@pytest.mark.parametrize(("name", "size"), [("baseline", 103), ("snow", 156), ("blind", 156)])
 def test_stock_brax_opens_them(name, size):
     obs = np.random.default_rng(0).normal(size=(4, size)).astype(np.float32)
     action, _ = load_policy(REFERENCE / name)({"state": obs}, jax.random.PRNGKey(0))
     np.testing.assert_allclose(action, g1_policy(storage.load(REFERENCE / name))(obs), atol=1e-5)
+
+
+def test_the_checkpoints_of_the_first_release_open_whole(tmp_path):
+    archive = subprocess.run(["git", "archive", "58f9f48", "results/reference"], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        pytest.skip("this copy has no git history")
+    subprocess.run(["tar", "x"], input=archive.stdout, cwd=tmp_path, check=True)
+    for name, size in (("baseline", 103), ("snow", 156)):
+        folder, obs = tmp_path / "results/reference" / name, np.ones((1, size), np.float32)
+        old = storage.load(folder)
+        assert old.manifest and old.value and identity.has_snow_layout(old) == (name == "snow")
+        np.testing.assert_allclose(
+            g1_policy(old)(obs), load_policy(folder)({"state": obs}, jax.random.PRNGKey(0))[0], atol=1e-4
+        )
 
 
 def test_the_baseline_walks(baseline, capsys):
@@ -51,6 +69,12 @@ def test_the_snow_policy_crosses_ground_that_stops_the_baseline(baseline, benchm
     for terrain in ("powder", "crust"):
         assert crosses(benchmark.episodes(BENCHMARK[terrain], 32))
         assert not crosses(before.episodes(BENCHMARK[terrain], 32))
+
+
+def test_the_shipped_policies_go_where_they_are_told_in_deep_snow(snow):
+    for policy in (snow, storage.load("reference-blind")):
+        scores = Trial(policy, COURSES["joystick"]).episodes(BENCHMARK["deep"], 16).mean()
+        assert scores["upright"] > 0.8 and scores["legs_followed"] > 0.7  # standing still follows one leg in five
 
 
 def test_the_snow_policy_holds_the_commanded_speed(benchmark):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from snow_rl.robot.body import BEARING_CAP, BODY_WEIGHT, SOLE_AREA
 from snow_rl.sensing import belief, estimator, perception
 from snow_rl.sensing.belief import Belief, Evidence, Properties
-from snow_rl.sensing.crampon import Radar, Reading
+from snow_rl.sensing.readings import Radar, Reading
 from snow_rl.sensing.reserve import bilateral_reserve
 from snow_rl.snow.grid import CELL
 
@@ -71,8 +71,15 @@ def reading(load, sinkage, speed=0.0, received=(True, True)):
     return Reading(spikes * load / 4, spikes * sinkage, velocity, position, radar, np.array(received))
 
 
+def trusted(now):
+    touch = estimator.Touch.start()
+    for _ in range(estimator.MOST_TRUST):
+        touch = update(touch, now, sure_of(0, 0))
+    return touch
+
+
 def pressed(modulus, under):
-    touch = estimator.Touch.first(reading(0, 0))
+    touch = trusted(reading(0, 0))
     for sinkage in np.arange(0.01, 0.2, 0.01):
         touch = update(touch, reading(SOLE_AREA * modulus * sinkage**1.6, sinkage), under)
     return touch
@@ -90,10 +97,19 @@ def test_the_firm_layer_is_not_taken_for_stiff_snow():
 
 
 def test_a_dropped_sample_changes_nothing_for_that_foot():
-    first = estimator.Touch.first(reading(0, 0))
+    first = trusted(reading(0, 0))
     touch, belief_map = perception.perceive(first, belief.blank_map(), reading(300, 0.1, received=(False, True)))
     assert touch.load.tolist() == [0, 300]
     np.testing.assert_allclose(belief.believe(belief_map, touch.position).depth, [0.13, 0.3], atol=1e-3)
+
+
+def test_the_snow_inputs_are_zero_from_a_crampons_third_miss_until_it_is_back():
+    touch, live = estimator.Touch.start(), []
+    inputs = jax.jit(lambda touch: perception.snow_inputs(touch, belief.blank_map(), jnp.zeros(2)))
+    for arrives in [1, 1, 1, 1, 0, 0, 0, 0, 1, 1]:
+        touch = update(touch, reading(100, 0.1, received=(True, bool(arrives))), sure_of(0.2, 0.1))
+        live.append(int(inputs(touch).any()))
+    assert live == [0, 1, 1, 1, 1, 1, 0, 0, 0, 1]
 
 
 @pytest.mark.parametrize(
@@ -108,7 +124,7 @@ def test_a_dropped_sample_changes_nothing_for_that_foot():
 )
 def test_what_a_touch_says_about_the_ground(now, crust, learnt):
     under = sure_of(depth=0.2, travel=0.12, crust=crust)
-    evidence = estimator.touch_evidence(update(estimator.Touch.first(now), now, under), under)
+    evidence = estimator.touch_evidence(update(trusted(now), now, under), under)
     properties = zip(Properties._fields, evidence.value[0], evidence.precision[0], strict=True)
     assert {name: float(value) for name, value, precision in properties if precision} == pytest.approx(learnt)
 

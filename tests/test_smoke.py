@@ -8,7 +8,9 @@ from brax.training.agents.ppo.checkpoint import load_policy
 from installation import Installation, wait_for
 from snow_rl.checkpoint import storage
 from snow_rl.checkpoint.model import layers
+from snow_rl.ppo.narrowing import is_silent
 from snow_rl.sensing import identity
+from snow_rl.tasks.coaching import STILL_ARMS
 
 
 @pytest.fixture
@@ -19,13 +21,16 @@ def installed(tmp_path):
 def test_smoke_goes_from_nothing_to_figures(installed):
     (installed.work / "my_terms.py").write_text("def toll(step):\n    return 10_000 + 0 * step.action.sum()")
     own = "arm_recipes.full.finetune={sensors: {noise: 2}, simulation: {rewards: {my_terms.py:toll: -1}}}"
-    printed, results = installed.run("--config", own), installed.results
+    printed, results = installed.run("--config", own, "adapt.simulation.robot=real"), installed.results
     episodes = pd.read_csv(results / "tables/episodes.csv")
     assert list(episodes)[:6] == ["policy", "seed", "replicate", "terrain", "progress", "upright"]
     assert episodes.groupby("policy").size().to_dict() == {"baseline": 4, "full": 4}
     assert set(pd.read_csv(results / "tables/blanking.csv")["policy"]) == {"full"}
     assert {"terrains.png", "weight_growth.pdf"} <= {path.name for path in (results / "figures").iterdir()}
     assert "SMOKE TEST" in (results / "figures/report.html").read_text()
+    courses = pd.read_csv(results / "tables/courses.csv")
+    assert courses.groupby(["course", "policy"]).size().tolist() == [4, 4] and not courses["success"].any()
+    assert 0 < printed.index((results / "figures/success.md").read_text()) < printed.index("Progress / upright")
     assert (results / "figures/table.md").read_text() in printed and printed.endswith("figures/report.html\n")
 
     report = json.loads((results / "verification/report.json").read_text())
@@ -33,7 +38,8 @@ def test_smoke_goes_from_nothing_to_figures(installed):
     assert (results / "onnx/full/seed0/policy.onnx").is_file() and load_policy(results / "finetuned/full/seed0")
     assert "recorded observations" in report["deviations"] and full.manifest["parent"] == report["expanded_digest"]
     assert full.manifest["backend"] == "native" and layers(full.policy)[0]["kernel"][103:].any(axis=1).all()
-    assert identity.has_snow_layout(full)
+    assert identity.has_snow_layout(full) and is_silent(full, STILL_ARMS)
+    assert storage.load(results / "baseline").manifest["definition"]["stage"] == "adapt_baseline"
     assert pd.read_csv(results / "finetuned/full/seed0/metrics.csv")["value_target"].mean() < -100  # the toll was paid
 
 

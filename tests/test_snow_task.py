@@ -38,7 +38,12 @@ def walk(task, baseline):
     def record(state):
         data = state.data
         work = state.info.get("gauges", {})
-        return work | {"qpos": data.qpos, "qvel": data.qvel, "ctrl": data.ctrl, "speed": data.qvel[:2] @ heading(data)}
+        return work | {
+            "qpos": data.qpos,
+            "qvel": data.qvel,
+            "ctrl": data.ctrl,
+            "speed": data.qvel[:2] @ heading(data.orientation),
+        }
 
     def on(ground):
         return play(task, g1_policy(baseline), started(SnowG1.reset_on, task, KEYS, each(ground)), 150, record)
@@ -112,7 +117,7 @@ def test_ground_that_no_sensor_has_reached_does_not_move_the_observation(task, b
 
     plain, altered = walk(1e3), walk(2.0)
     reach = np.maximum.accumulate(np.linalg.norm(plain["feet"], axis=-1).max(axis=-1)) + np.hypot(
-        *(crampon.RADAR_SCAN + np.array([crampon.RADAR_RANGES.max(), 0]))
+        *(crampon.RADAR_SCAN + crampon.RADAR_BANDS[-1])
     )
     moved = (plain["obs"] != altered["obs"]).any(axis=-1)
     assert (reach < 2).mean() > 0.2 and not moved[reach < 2].any()
@@ -187,15 +192,20 @@ def test_training_and_evaluation_never_share_ground(task):
 
 
 def test_the_crampon_has_its_specified_noise(task):
-    snow, seeds = jax.jit(task.reset)(KEYS[0]).info["snow"], np.arange(20_000, dtype=np.uint32)
-    readings = jax.vmap(lambda seed: crampon.measure(seed, snow.feet, snow.ground))(seeds)
+    snow = jax.tree.map(lambda leaf: leaf[0], started(SnowG1.reset, task, KEYS).info["snow"])
+
+    def measured(sensors):
+        measure = jax.vmap(lambda seed: (raw := crampon.measure(seed, snow.feet, snow.ground, sensors), raw.received))
+        readings, received = jax.device_get(jax.jit(measure)(np.arange(20_000, dtype=np.uint32)))
+        assert 1 - received.mean() == pytest.approx(0.003, abs=0.001)
+        return jax.tree.map(lambda leaf: leaf[received.all(axis=1)], readings)
+
+    readings = measured(Sensors())
     assert (readings.force - snow.feet.spike_force).std() == pytest.approx(1.2, rel=0.02)
     assert (readings.penetration - snow.feet.penetration).std() == pytest.approx(0.35e-3, rel=0.02)
-    assert 1 - readings.received.mean() == pytest.approx(0.003, abs=0.001)
-    np.testing.assert_allclose(readings.radar.depth / 0.04, np.round(readings.radar.depth / 0.04), atol=1e-4)
+    np.testing.assert_allclose(readings.depth / 0.04, np.round(readings.depth / 0.04), atol=1e-4)
 
-    noisier = Sensors(noise=2, radar_noise=1.5)
-    louder = jax.vmap(lambda seed: crampon.measure(seed, snow.feet, snow.ground, noisier))(seeds)
+    louder = measured(Sensors(noise=2, radar_noise=1.5))
     assert (louder.force - snow.feet.spike_force).std() == pytest.approx(2.4, rel=0.02)
-    assert louder.radar.density.std() == pytest.approx(90, rel=0.02)
-    np.testing.assert_allclose(louder.radar.depth / 0.12, np.round(louder.radar.depth / 0.12), atol=1e-4)
+    assert louder.density.std() == pytest.approx(90, rel=0.02)
+    np.testing.assert_allclose(louder.depth / 0.12, np.round(louder.depth / 0.12), atol=1e-4)

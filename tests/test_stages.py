@@ -166,6 +166,7 @@ def score(baseline, monkeypatch):
             "seed": 0,
             "timestep": 0.002,
             "by_depth": False,
+            "courses": [],
             "blanking": [],
             "terrains": terrains,
         }

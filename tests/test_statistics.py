@@ -54,6 +54,8 @@ def test_progress_is_distance_before_a_fall_capped_at_one():
     counted = np.arange(400)[:, None] < np.array([400, 400, 100, 400])
     steps = dict.fromkeys(("counted", "velocity_error", "work", "standing", "lift", "sinkage", "slip"), counted)
     steps |= {"speed": counted * np.array([0.4, 1.0, 0.8, -0.1]), "diverged": np.zeros_like(counted)}
+    steps |= dict.fromkeys(("peak_joint_speed", "peak_torque", "at_stop", "impact_load"), 1.0 * counted)
+    steps["targets"] = np.zeros((400, 4, 12))
     steps["fell"] = np.eye(400, dtype=bool)[99, :, None] & ~counted[-1]
     scores = episode_scores(jax.tree.map(jnp.asarray, steps))
     np.testing.assert_allclose(scores["progress"], [0.5, 1, 0.25, 0], atol=1e-6)

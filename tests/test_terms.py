@@ -7,12 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from mujoco_playground._src.locomotion.g1 import joystick
+from scipy import signal
 from snow_rl import terms
 from snow_rl.config.training import Simulation
 from snow_rl.errors import SnowError
 from snow_rl.robot import body
 from snow_rl.tasks import coaching
-from snow_rl.tasks.flat import FlatG1
+from snow_rl.tasks.flat import DRIFT_TIME, FlatG1
 
 LEFT_SWINGS = np.array([0, np.pi])
 
@@ -35,7 +36,23 @@ def test_the_commanded_speed_itself_earns_most(speed, error):
     assert value("speed_error", robot={"ground_velocity": [speed, 0.3]}) == pytest.approx(error, abs=1e-6)
 
 
+@pytest.mark.parametrize(("term", "axis"), [("speed_drift", 0), ("turn_drift", 2)])
+def test_drift_costs_a_steady_error_and_not_a_sway(term, axis):
+    def mean_cost(errors):
+        errors = np.outer(errors, np.eye(3)[axis])
+        drifts = signal.lfilter([0, 0.02 / DRIFT_TIME], [1, 0.02 / DRIFT_TIME - 1], errors, axis=0)
+        cost = jax.vmap(lambda error, drift: terms.load(term)(SimpleNamespace(motion_error=error, drift=drift)))
+        return cost(errors, drifts)[250:].mean()
+
+    sway = 0.4 * np.sin(2 * np.pi * 1.4 * 0.02 * np.arange(500))
+    assert abs(mean_cost(sway)) < 0.02 and mean_cost(sway - 0.4) == pytest.approx(0.4, abs=0.04)
+
+
 def test_turning_posture_and_crossing_by_hand():
+    knees_at_no_load = -22.7 * np.isin(np.arange(29), body.KNEES) + 2
+    assert value("overspeed", robot={"joint_velocity": knees_at_no_load}) == pytest.approx(
+        2 * (20.7 / 22.7 - 0.45) ** 2
+    )
     assert value("turn_error", (0, 0, 0.5), robot={"gyro": [9, 9, 0.2]}) == pytest.approx(0.09)
     assert value("upper_body_pose", robot=offsets(left_knee=1, waist_yaw=-0.1, right_elbow=0.2)) == pytest.approx(0.3)
     assert [value("feet_crossing", feet={"gap": gap}) for gap in (0.3, 0.09, -0.1)] == [0, 0.5, 1]

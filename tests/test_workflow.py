@@ -147,6 +147,14 @@ def test_replicates_have_baselines_and_random_numbers_of_their_own(moved):
     assert moved.record(f"replicate1/{TUNED}")["inputs"]["start"] == moved.record("replicate1/expanded")["content"]
 
 
+def test_an_adapted_baseline_goes_on_from_the_stored_one(moved):
+    first, adapt = moved.record("baseline"), ("--config", "adapt.simulation.robot=real", "adapt.ppo.epochs=7")
+    assert moved.ran("results/smoke/baseline", *adapt) == {"adapt_baseline": 1}
+    second = moved.record("baseline")
+    assert second["inputs"]["start"] == first["content"] and second["settings"]["simulation"]["robot"] == "real"
+    assert second["settings"]["ppo"] == first["settings"]["ppo"] | {"epochs": 7}
+
+
 def test_an_imported_checkpoint_counts_by_its_content(moved):
     target, shipped = "results/smoke/baseline", moved.package / "bundled/results/reference/baseline"
     assert moved.ran(target, "--config", "baseline=reference") == {"import_baseline": 1}

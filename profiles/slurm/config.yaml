@@ -18,10 +18,12 @@ default-resources:
 
 set-threads:
   train_baseline: 8
+  adapt_baseline: 8
   finetune: 8
   evaluate: 4
 
 set-resources:
   train_baseline: {mem_mb: 16000, runtime: 240}
+  adapt_baseline: {mem_mb: 16000, runtime: 240}
   finetune: {mem_mb: 16000, runtime: 240}
   validate_sensing: {mem_mb: 8000, runtime: 60}

@@ -8,7 +8,7 @@ from snow_rl.errors import SnowError
 from snow_rl.resources import ROOT, user_path
 
 ORBAX_FILES = ("_METADATA", "_CHECKPOINT_METADATA", "manifest.ocdbt")
-SHIPPED = {"reference": "baseline", "reference-snow": "snow"}
+SHIPPED = {"reference": "baseline", "reference-snow": "snow", "reference-blind": "blind"}
 
 
 def locate(given: str | Path) -> Path:

@@ -22,7 +22,7 @@ from snow_rl.files import first_line
 PRODUCER = "snow-rl"
 # Starts the last line of the first input's description, which no runner reads. Some parse all of the metadata.
 RECORD = "snow-rl: "
-DESCRIPTIONS = {"weights_digest", "layout", "layout_digest", "channels", "inputs"}  # in the metadata that we write
+DESCRIPTIONS = {"weights_digest", "layout", "layout_digest", "channels", "inputs", "uses_crampon"}  # of the inputs
 RANDOM_OPERATORS = ("Random", "Bernoulli", "Multinomial", "Dropout")
 
 

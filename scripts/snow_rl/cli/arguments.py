@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from typing import Any
 
-CHECKPOINT = "a Brax PPO step or run folder, an ONNX, msgpack or safetensors file, or `reference`"
+CHECKPOINT = "a Brax PPO step or run folder, an ONNX, msgpack or safetensors file, or `reference[-snow|-blind]`"
 
 
 def add_command(

@@ -4,12 +4,14 @@ import functools
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from snow_rl.config.arms import BASELINE, Arm, Finetune, Recipe, make_arm, swept_arms
+from snow_rl.config.course import COURSES, STRAIGHT, Course
+from snow_rl.config.layers import merged
 from snow_rl.config.terrain import BENCHMARK, VARIED, Terrain
 from snow_rl.config.training import MAX_ENVIRONMENTS, Pretrain
-from snow_rl.config.values import Distinct, Integer, Name, Real, Section, Seed, unknown
+from snow_rl.config.values import Distinct, Integer, Name, Real, Section, Seed, explain, unknown
 from snow_rl.errors import SnowError
 
 STOCK_TASK = "stock"  # evaluated like a terrain, but it is Playground's task, scored by its return
@@ -25,10 +27,18 @@ class Run(NamedTuple):
 
 class Evaluation(Section):
     terrains: Annotated[Distinct[Name], Field(min_length=1)]
+    courses: Distinct[Name]
     episodes: Annotated[Integer, Field(ge=1, le=MAX_ENVIRONMENTS)]
     seed: Seed
     blanking: Distinct[Name]
     cross_checks: bool
+
+
+class Adaptation(Section):
+    """Overrides of those sections of `pretrain`."""
+
+    simulation: dict[str, Any] = Field(default_factory=dict)
+    ppo: dict[str, Any] = Field(default_factory=dict)
 
 
 class Video(Section):
@@ -51,7 +61,9 @@ class Config(Section):
     seeds: Annotated[Distinct[Seed], Field(min_length=1)]
     more_seeds: dict[str, Distinct[Seed]]
     terrains: dict[Name, Terrain]
+    courses: dict[Name, Course]
     pretrain: Pretrain
+    adapt: Adaptation | None
     finetune: Finetune
     evaluation: Evaluation
     video: Video
@@ -59,6 +71,20 @@ class Config(Section):
     @functools.cached_property
     def all_terrains(self) -> dict[str, Terrain]:
         return BENCHMARK | {"varied": VARIED} | self.terrains
+
+    @functools.cached_property
+    def all_courses(self) -> dict[str, Course]:
+        return COURSES | self.courses
+
+    @functools.cached_property
+    def adapted(self) -> Pretrain | None:
+        """The settings with which a baseline that is trained here goes on."""
+        if self.adapt is None:
+            return None
+        try:
+            return Pretrain.model_validate(merged(self.pretrain.model_dump(), self.adapt.model_dump()))
+        except ValidationError as error:
+            raise ValueError(f"adapt.{explain(error)}") from None
 
     @functools.cached_property
     def listed_arms(self) -> dict[str, Arm]:
@@ -104,10 +130,13 @@ class Config(Section):
             raise ValueError("backend: the native back end runs on the CPU, so it cannot have device 'gpu'")
         if self.task != "g1" and self.baseline:
             raise ValueError("baseline: only the g1 task starts from a checkpoint")
+        if self.adapted and self.task != "g1":
+            raise ValueError("adapt: only the g1 task has a baseline to adapt")
         if self.replicates > 1 and (self.baseline or self.task != "g1"):
             raise ValueError("replicates: each trains a G1 baseline of its own, and this run trains none; use seeds")
         self._check_arms()
         self._check_terrains()
+        self._check_courses()
         evaluations = self.replicates * len(self.evaluation.terrains)
         evaluations *= sum(len(self._seeds_of(name)) for name in self.listed_arms)
         if evaluations > MAX_EVALUATIONS:
@@ -126,6 +155,14 @@ class Config(Section):
         for name in self.more_seeds:
             if name not in self.arms and name not in self.listed_arms:
                 raise ValueError(f"more_seeds: {name!r} is not listed in arms, which has {', '.join(self.arms)}")
+
+    def _check_courses(self) -> None:
+        for name in self.courses:
+            if name in (STRAIGHT, *COURSES):
+                raise ValueError(f"courses.{name}: the benchmark is fixed; give your course another name")
+        for name in self.evaluation.courses:
+            if name not in (names := [STRAIGHT, *self.all_courses]):
+                raise ValueError(f"evaluation.courses: {unknown('course', name, names)}")
 
     def _check_terrains(self) -> None:
         for name in self.terrains:

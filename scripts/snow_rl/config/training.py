@@ -29,6 +29,7 @@ STOCK_SCALES = {  # Playground's reward
     "pose": -0.1,
 }
 
+Robot = Literal["ideal", "real"]
 Steps = Annotated[Integer, Field(ge=0, le=10**12)]
 
 
@@ -49,16 +50,26 @@ def _divides_control_period(timestep: float) -> float:
 class Simulation(Section):
     """How the G1 task differs from Playground's. The defaults change nothing."""
 
+    robot: Robot = "ideal"
+    prompt_share: Share = 0.0
     timestep: Annotated[Real, Field(ge=0.0005, le=0.01), AfterValidator(_divides_control_period)] = 0.002
     solver: Literal["newton", "auto"] = "newton"
     solver_iterations: Annotated[Integer, Field(ge=1, le=100)] = 3
     joint_friction: bool = True
     randomise_dynamics: bool = False
     push_interval: Annotated[Real, Field(ge=0.1, le=1000)] | None = 5.0
+    push_limit: Annotated[Real, Field(ge=0.1, le=10)] = 2.0
     end_early: bool = False
+    command_interval: Annotated[Real, Field(ge=0.1, le=1000)] = 10.0
+    command_limits: tuple[NonNegative, NonNegative, NonNegative] = (1.0, 0.5, 1.0)
+    zero_share: Share = 0.0
     forward_share: Share = 0.0
     episode_length: Annotated[Integer, Field(ge=1, le=100_000)] = 1000
     rewards: Annotated[dict[str, Real], AfterValidator(_known_terms)] = Field(default_factory=dict)
+
+    @property
+    def is_real(self) -> bool:
+        return self.robot == "real"
 
     @property
     def scales(self) -> dict[str, float]:
@@ -97,6 +108,7 @@ class PPO(Section):
     normalise_rewards: bool
     mirror: bool
     critic_warmup_steps: Steps
+    smoothness: NonNegative = 0.0
     final_noise: Annotated[Real, Field(ge=0.05, le=1)] = 1.0
 
     @property
@@ -144,3 +156,4 @@ class Pretrain(Section):
 class Sensors(Section):
     noise: Annotated[Real, Field(ge=0, le=100)] = 1.0  # times every measurement's own
     radar_noise: Annotated[Real, Field(ge=0, le=100)] = 1.0  # a further factor, for the radar alone
+    failure_share: Share = 0.0  # of episodes in which the crampons stop

@@ -1,41 +1,33 @@
-"""Write an actor as ONNX, with what a runner must know to feed a snow policy."""
+"""Write an actor as ONNX, with what a runner must know to run a G1 policy."""
 
 import dataclasses
 import json
 from pathlib import Path
-from typing import Any
 
 from snow_rl.checkpoint import onnx_graph, storage
 from snow_rl.checkpoint.destination import refuse_source
 from snow_rl.checkpoint.export import export, export_graph
 from snow_rl.checkpoint.formats import format_of
 from snow_rl.checkpoint.locate import locate
-from snow_rl.checkpoint.model import Checkpoint
+from snow_rl.checkpoint.model import Checkpoint, input_size
+from snow_rl.deploy.description import USES_CRAMPON, describe
 from snow_rl.errors import SnowError
-from snow_rl.robot.observation import ACTOR_NAMES, ACTOR_UNITS
+from snow_rl.robot.body import JOINTS
 from snow_rl.sensing import identity, layout
 
 
-def describe_inputs() -> list[dict[str, Any]]:
-    """The graph takes (value - centre) / scale, held within ±clip where there is one."""
-    described: list[dict[str, Any]] = []
-    for name in ACTOR_NAMES:
-        part, index = name.split("/")
-        unit = ACTOR_UNITS[part][int(index)] if part in ACTOR_UNITS else "1"
-        described.append({"name": name, "unit": unit, "centre": 0, "scale": 1, "clip": None})
-    for channel in layout.SENSED:
-        scaling = {name: getattr(channel.quantity, name) for name in ("unit", "centre", "scale")}
-        described.append({"name": channel.name, **scaling, "clip": layout.CHANNEL_LIMIT})
-    return described
-
-
-def snow_metadata() -> dict[str, str]:
-    names = ",".join(layout.actor_channel_names())
-    return identity.stamp() | {"channels": names, "inputs": json.dumps(describe_inputs())}
+def _metadata(checkpoint: Checkpoint) -> dict[str, str]:
+    """A policy with the stock task's sizes is taken for the G1's, as it is everywhere."""
+    inputs, is_snow = input_size(checkpoint.policy), identity.has_snow_layout(checkpoint)
+    if checkpoint.action_size != len(JOINTS) or not (is_snow or inputs == layout.STOCK_SIZES[layout.ACTOR_KEY]):
+        return {}
+    described = describe(inputs) | {USES_CRAMPON: identity.reads_crampon(checkpoint)}
+    snow = identity.stamp() | {"channels": ",".join(layout.actor_channel_names())} if is_snow else {}
+    return snow | {key: json.dumps(value) for key, value in described.items()}
 
 
 def export_policy(checkpoint: Checkpoint, path: str | Path, overwrite: bool = False) -> None:
-    export(checkpoint, path, overwrite, snow_metadata() if identity.has_snow_layout(checkpoint) else {})
+    export(checkpoint, path, overwrite, _metadata(checkpoint))
 
 
 def export_file(

@@ -11,6 +11,7 @@ import pandas as pd
 from snow_rl.checkpoint.model import Checkpoint
 from snow_rl.config.terrain import BENCHMARK, COMMANDED_SPEED, Terrain
 from snow_rl.config.training import CONTROL_PERIOD, Simulation
+from snow_rl.evaluation import gauges
 from snow_rl.evaluation.play import (
     CPU_BATCH,
     Policy,
@@ -22,12 +23,9 @@ from snow_rl.evaluation.play import (
     play,
     started,
 )
-from snow_rl.physics import Data
-from snow_rl.robot import motors
 from snow_rl.robot.body import BODY_WEIGHT
 from snow_rl.robot.heading import heading
 from snow_rl.sensing import layout
-from snow_rl.snow.contact import Substep
 from snow_rl.snow.terrain import Ground
 from snow_rl.tasks.interface import State
 from snow_rl.tasks.snow import HELD_OUT, STANDING_LOAD, SnowG1
@@ -40,14 +38,8 @@ DEPTHS = np.linspace(0, 0.5, 11)
 RULES = Simulation(push_interval=None, solver_iterations=10)
 
 
-class GaugedG1(SnowG1):
-    def gauges(self, before: Data, substeps: Substep) -> dict[str, jax.Array]:
-        velocities = jnp.concatenate([before.qvel[None], substeps.qvel])[:, 6:]
-        return {"work": jnp.abs(motors.work(self.physics.model, substeps.actuator_force, velocities)).sum()}
-
-
 def benchmark_task(backend: str, rules: Simulation = RULES) -> SnowG1:
-    return GaugedG1(backend=backend, settings=rules, command=(COMMANDED_SPEED, 0, 0))
+    return gauges.GaugedG1(backend=backend, settings=rules, command=(COMMANDED_SPEED, 0, 0))
 
 
 def held_out(key: jax.Array, ground: Ground) -> Ground:
@@ -108,12 +100,11 @@ class Benchmark:
 
 
 def record_gait(state: State) -> dict[str, jax.Array]:
-    data, feet, forward = state.data, state.info["snow"].feet, heading(state.data)
+    data, feet, forward = state.data, state.info["snow"].feet, heading(state.data.orientation)
     standing = feet.spike_force.sum(axis=1) > STANDING_LOAD
-    return {
+    return gauges.record(state) | {
         "speed": data.qvel[:2] @ forward,
         "velocity_error": jnp.linalg.norm(data.qvel[:2] - COMMANDED_SPEED * forward),
-        "work": state.info["gauges"]["work"],
         "standing": standing.sum(),
         "lift": jnp.abs(jnp.subtract(*feet.sole.position[:, 2])),
         "sinkage": (standing * feet.penetration.mean(axis=1)).sum(),
@@ -138,4 +129,4 @@ def episode_scores(steps: dict[str, jax.Array]) -> dict[str, jax.Array]:
         "sinkage": total["sinkage"] / total["standing"],
         "slip": total["slip"] / total["standing"],
         "diverged": total["diverged"],
-    }
+    } | gauges.checks(steps)

@@ -4,7 +4,7 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 CONFIDENCE = 0.95
 SHARE = 0.0, 1.0
@@ -35,7 +35,7 @@ def student(values: np.ndarray, confidence: float = CONFIDENCE) -> Margins:
     if len(values) < 2:
         return NONE
     standard_error = np.std(values, ddof=1) / np.sqrt(len(values))
-    margin = stats.t.isf((1 - confidence) / 2, len(values) - 1) * standard_error
+    margin = special.stdtrit(len(values) - 1, (1 + confidence) / 2) * standard_error
     return Margins(margin, margin)
 
 
@@ -55,6 +55,8 @@ def between_runs(means: np.ndarray, limits: Limits, episodes: int) -> Margins:
 
 def welch(first: np.ndarray, second: np.ndarray, confidence: float = CONFIDENCE) -> Margins:
     """Of the difference between two independent samples."""
+    from scipy import stats  # slow to import, and `snow-rl evaluate` has no use for it
+
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # about samples with no spread
         low, high = stats.ttest_ind(first, second, equal_var=False).confidence_interval(confidence)
     return Margins((high - low) / 2, (high - low) / 2)
@@ -84,4 +86,4 @@ def _lowest_mean(shares: np.ndarray, tail: float) -> float:
     if variance < 1e-18:
         return 0.0
     concentration = mean * (1 - mean) / variance - 1
-    return stats.beta.ppf(tail, mean * concentration, (1 - mean) * concentration)
+    return special.betaincinv(mean * concentration, (1 - mean) * concentration, tail)

@@ -78,7 +78,8 @@ def play(
     It uses up `states`, and skips the episodes that are not `wanted`. The loop is in Python so that the task's step,
     which is slow to compile, is one program whatever the policy, the record and the number of steps.
     """
-    running, rows = jnp.asarray(np.ones(len(states.done), bool) if wanted is None else wanted), []
+    running = jnp.asarray(np.ones(len(states.done), bool) if wanted is None else wanted)
+    rows: list[dict[str, Any]] = []
     while len(rows) < steps and (len(rows) % CHECK_EVERY or np.any(jax.device_get(running))):
         states, running, flags = _advance(task, states, policy(states.obs[ACTOR_KEY]), running)
         rows.append(_recorded(record, states, flags))

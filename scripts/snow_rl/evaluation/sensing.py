@@ -27,7 +27,7 @@ SENSED_TERRAINS |= {snow: Terrain(depth=0.35, density=150, snow=snow) for snow i
 def _record_beliefs(state: State) -> dict[str, jax.Array]:
     """Truth and belief by foot: under it, and then at its three footholds."""
     snow = state.info["snow"]
-    footholds = perception.footholds(snow.touch, commanded_velocity(state.data, state.info["command"]))
+    footholds = perception.footholds(snow.touch, commanded_velocity(state.data.orientation, state.info["command"]))
     believed = belief.believe(state.memory.belief_map, jnp.concatenate([snow.touch.position[:, None], footholds], 1))
     bearing = perception.bearing_at(believed, snow.touch)
     truth = jax.tree.map(lambda a, b: jnp.hstack([a[:, None], b]), snow.feet.under, snow.ground.column(footholds))

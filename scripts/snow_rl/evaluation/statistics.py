@@ -12,12 +12,15 @@ from snow_rl.evaluation import intervals
 from snow_rl.evaluation.intervals import CONFIDENCE, SHARE, UNBOUNDED, Limits
 
 SCORES = {"progress": SHARE, "speed": UNBOUNDED, "upright": SHARE}
+COURSE_SCORES = {"success": SHARE, "upright": SHARE}
+ALL_SCORES = {"success": SHARE} | SCORES | {"return": UNBOUNDED}
+CHECKS = ["action_rate", "peak_joint_speed", "peak_torque", "at_joint_stop", "impact_load"]
 GAIT = ["velocity_error", "cost_of_transport", "clearance", "sinkage", "slip", "settled_speed"]
 NINETY_PERCENT = 1.645  # stds
 RUN = ["replicate", "seed"]
 RUNS_FOR_INTERVAL = 3
 NO_INTERVAL = "none"
-NAMES = "policy", "minus", "terrain", "blanked", "simulator"
+NAMES = "policy", "minus", "terrain", "blanked", "simulator", "course"
 CURVE_POINTS = 100
 COUNTS = ["episodes", "falls", "diverged"]
 PER_EPISODE = ["return", "episode_length"]
@@ -89,32 +92,60 @@ def summarise(episodes: pd.DataFrame) -> pd.DataFrame:
     return score_table(episodes).join(episodes.groupby(by)[measured].median().add_prefix("median_"), on=by)
 
 
-def compare(episodes: pd.DataFrame, reference: str, confidence: float = CONFIDENCE) -> pd.DataFrame:
+def course_summary(episodes: pd.DataFrame) -> pd.DataFrame:
+    """The scores on each course, and the medians of the worst leg's errors and of the checks."""
+    by, measured = ["course", "policy", "terrain"], ["speed_error", "turn_error", *CHECKS]
+    medians = episodes.groupby(by)[measured].median().add_prefix("median_")
+    return estimate(episodes, by, COURSE_SCORES).join(medians, on=by)
+
+
+def with_intervals(episodes: pd.DataFrame) -> pd.Series:
+    """Of one checkpoint's episodes: each column's mean, or a peak's greatest, and each score's interval."""
+    figures = episodes.drop(columns="episode").astype(float).mean()
+    peaks = [name for name in episodes if name.startswith("peak_")]
+    figures[peaks] = episodes[peaks].max()
+    for score in filter(episodes.__contains__, ALL_SCORES):
+        limits = ALL_SCORES[score]
+        margins = intervals.within(episodes[score].dropna().to_numpy(float), limits)
+        figures[f"{score}_low"], figures[f"{score}_high"] = margins.around(figures[score], limits)
+    return figures
+
+
+def compare_courses(episodes: pd.DataFrame, reference: str) -> pd.DataFrame:
+    courses = episodes.groupby("course", sort=False)
+    return pd.concat(compare(rows, reference, scores=COURSE_SCORES).assign(course=course) for course, rows in courses)
+
+
+def compare(
+    episodes: pd.DataFrame, reference: str, confidence: float = CONFIDENCE, scores: Mapping[str, Limits] = SCORES
+) -> pd.DataFrame:
     """How far `reference` lies above each other policy. There is an interval only if both have three runs."""
     groups = dict(iter(completed(episodes).groupby(["policy", "terrain"], sort=False)))
     rows = []
     for (policy, terrain), theirs in groups.items():
         if policy != reference and (reference, terrain) in groups:
-            differences = _differences(groups[reference, terrain], theirs, confidence)
+            differences = _differences(groups[reference, terrain], theirs, confidence, scores)
             rows += [(reference, policy, terrain, *difference) for difference in differences]
     columns = ["policy", "minus", "terrain", "score", "difference", "low", "high", "interval_over"]
     return pd.DataFrame(rows, columns=columns)
 
 
-def _differences(ours: pd.DataFrame, theirs: pd.DataFrame, confidence: float) -> list[tuple[Any, ...]]:
+def _differences(
+    ours: pd.DataFrame, theirs: pd.DataFrame, confidence: float, scores: Mapping[str, Limits]
+) -> list[tuple[Any, ...]]:
     """Replicates pair up by their baseline, and episodes by their ground. Seeds do not pair up."""
     shared = set(ours["replicate"]) & set(theirs["replicate"])
     if len(shared) >= RUNS_FOR_INTERVAL:
         ours, theirs = ours[ours["replicate"].isin(shared)], theirs[theirs["replicate"].isin(shared)]
     unit = unit_of(ours)
     if unit == "episode" or unit != unit_of(theirs) or (unit == "replicate" and len(shared) < RUNS_FOR_INTERVAL):
-        differences = ours[list(SCORES)].mean() - theirs[list(SCORES)].mean()
-        return [(score, differences[score], np.nan, np.nan, NO_INTERVAL) for score in SCORES]
+        differences = ours[list(scores)].mean() - theirs[list(scores)].mean()
+        return [(score, differences[score], np.nan, np.nan, NO_INTERVAL) for score in scores]
 
-    our_runs, their_runs = _means(ours, unit, SCORES), _means(theirs, unit, SCORES)
-    by_episode = _means(ours, "episode", SCORES) - _means(theirs, "episode", SCORES)
+    our_runs, their_runs = _means(ours, unit, scores), _means(theirs, unit, scores)
+    by_episode = _means(ours, "episode", scores) - _means(theirs, "episode", scores)
     rows = []
-    for score, (least, most) in SCORES.items():
+    for score, (least, most) in scores.items():
         above, below = our_runs[score].to_numpy(), their_runs[score].to_numpy()
         if unit == "replicate":
             margins = intervals.student(above - below, confidence)

@@ -1,19 +1,23 @@
 """The return on Playground's unmodified flat task."""
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
 from snow_rl.checkpoint.model import Checkpoint
-from snow_rl.evaluation.play import batch_size, episode_keys, g1_policy, in_chunks, play, require_g1, started
-from snow_rl.robot.observation import STOCK_SIZES
+from snow_rl.evaluation.play import batch_size, episode_keys, g1_policy, in_chunks, play, started
+from snow_rl.sensing.layout import SENSED
 from snow_rl.tasks.flat import FlatG1
 from snow_rl.tasks.interface import State
 
 
 def stock_episodes(checkpoint: Checkpoint, count: int, seed: int = 0, backend: str = "native") -> pd.DataFrame:
-    require_g1(checkpoint, STOCK_SIZES)
-    policy, task = g1_policy(checkpoint), FlatG1(backend)
+    """The task has no crampon, so a snow policy reads zeros in its place."""
+    actor, task = g1_policy(checkpoint), FlatG1(backend)
+
+    def policy(obs: jax.Array) -> jax.Array:
+        return actor(jnp.pad(obs, ((0, 0), (0, len(SENSED)))))
 
     def run(wanted: np.ndarray, keys: np.ndarray) -> dict[str, np.ndarray]:
         steps = play(task, policy, started(FlatG1.reset, task, keys), task.episode_length, _reward, wanted)

@@ -8,11 +8,24 @@ import matplotlib
 import pandas as pd
 
 from snow_rl.errors import SnowError
-from snow_rl.figures import depth, folder, report, scores, sources, style, table, training, validation, warmstart
+from snow_rl.figures import (
+    courses,
+    depth,
+    folder,
+    report,
+    scores,
+    sources,
+    style,
+    table,
+    training,
+    validation,
+    warmstart,
+)
 from snow_rl.figures.experiment import Experiment
 
 # Each yields figures from the tables listed, and is skipped where an experiment has none. The report keeps this order.
 DRAWINGS: list[tuple[Callable[..., style.Figures], list[str]]] = [
+    (courses.by_terrain, ["courses"]),
     (scores.by_terrain, ["episodes"]),
     (scores.overall, ["episodes"]),
     (scores.sensor_benefit, ["episodes"]),
@@ -44,7 +57,8 @@ def draw_all(tables: Path, output: Path, smoke: bool = False) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch)
         captions = _draw(experiment, found, draft)
-        cells = table.write(found["episodes"], draft, experiment.smoke) if "episodes" in found else None
+        writers = {"courses": courses.write_table, "episodes": table.write}
+        cells = [write(found[name], draft, experiment.smoke) for name, write in writers.items() if name in found]
         report.write(draft, experiment, found, cells, captions, jobs)
         folder.replace_own(output, draft)
 

@@ -17,8 +17,14 @@ BLOCK_MEANINGS = {
     "map": "the snow at the footholds ahead",
     "reserve": "the load that the snow can still bear",
 }
+ROBOTS = {
+    "ideal": "The ideal robot",
+    "real": "The real robot, which estimates its velocity, gets its targets 20 ms late and is pushed at each change,",
+}
+SUCCESS = "It succeeds if it stays up, and holds each command within 0.15 m/s and 0.2 rad/s over the leg's last 2 s."
 TERMS = {
-    "episode": f"8 s of walking forward, commanded {COMMANDED_SPEED} m/s, on ground that training never draws. "
+    "episode": f"One walk of a course. Where none is named, it is 8 s of walking forward, "
+    f"commanded {COMMANDED_SPEED} m/s, on ground that training never draws. "
     "Every policy meets the same episodes.",
     "progress": "The distance made before a fall, as a share of the commanded 6.4 m. It is capped at 100%.",
     "speed": f"The distance made, over the time until the episode ends, in m/s. The aim is {COMMANDED_SPEED}.",
@@ -65,6 +71,15 @@ def _arm(arm: Arm) -> str:
     if arm.overrides:
         text += " Its own settings: " + ", ".join(f"{key} = {value}" for key, value in arm.overrides.items()) + "."
     return text
+
+
+def courses(experiment: Experiment) -> dict[str, str]:
+    texts = {}
+    for name, course in experiment.courses.items():
+        legs = [f"{leg.seconds:g} s at ({', '.join(f'{each:g}' for each in leg.command)})" for leg in course.legs]
+        mirrored = " Episodes differ in which way they turn and step." * any(leg.either_way for leg in course.legs)
+        texts[name] = f"{ROBOTS[course.robot]} is told (forward, left, turn): {'; '.join(legs)}.{mirrored} {SUCCESS}"
+    return texts
 
 
 def terrains(experiment: Experiment, episodes: pd.DataFrame) -> dict[str, str]:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from snow_rl.config.course import Course
 from snow_rl.sensing.layout import BLOCKS
 
 BASELINE = "baseline"  # the flat-ground policy, and the start of an arm that begins from it
@@ -37,6 +38,7 @@ class Experiment(BaseModel):
     smoke: bool
     arms: dict[str, Arm]
     terrains: dict[str, dict[str, Any]]
+    courses: dict[str, Course] = {}
 
     @property
     def first_arm(self) -> str | None:

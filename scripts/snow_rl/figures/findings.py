@@ -7,6 +7,7 @@ import pandas as pd
 from snow_rl.config.terrain import COMMANDED_SPEED
 from snow_rl.evaluation.intervals import CONFIDENCE, UNBOUNDED
 from snow_rl.evaluation.statistics import NO_INTERVAL, RUN, RUNS_FOR_INTERVAL, compare, estimate
+from snow_rl.figures import courses
 from snow_rl.figures.experiment import BASELINE, G1, Experiment
 
 JUDGED = ["progress", "upright"]  # more speed is not better
@@ -20,7 +21,8 @@ def findings(experiment: Experiment, tables: Mapping[str, pd.DataFrame]) -> list
     if "episodes" in tables:
         episodes = tables["episodes"]
         subject = experiment.first_arm or BASELINE
-        return [*_scores(episodes, subject), *_differences(episodes, subject), *_rushing(episodes)]
+        on_courses = courses.findings(experiment, tables["courses"]) if "courses" in tables else []
+        return [*on_courses, *_scores(episodes, subject), *_differences(episodes, subject), *_rushing(episodes)]
     if experiment.task != G1 and "curves" in tables:
         return _final_return(tables["curves"])
     return []
@@ -30,7 +32,7 @@ def _scores(episodes: pd.DataFrame, subject: str) -> list[str]:
     overall = estimate(episodes, ["policy"]).set_index("policy")
     terrains = episodes["terrain"].unique()
     where = f"On {terrains[0]}" if len(terrains) == 1 else f"Averaged over {len(terrains)} terrains"
-    sentences = [f"{where}, {subject} {_walk(overall.loc[subject])}."]
+    sentences = [f"{where}, going straight ahead, {subject} {_walk(overall.loc[subject])}."]
     if subject != BASELINE and BASELINE in overall.index:
         sentences[0] += f" The flat-ground {BASELINE} {_walk(overall.loc[BASELINE])}."
     if len(terrains) > 1:

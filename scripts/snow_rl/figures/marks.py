@@ -9,12 +9,17 @@ from matplotlib.figure import Figure
 
 from snow_rl.config.terrain import COMMANDED_SPEED
 from snow_rl.evaluation.intervals import Limits
-from snow_rl.evaluation.statistics import RUN, RUNS_FOR_INTERVAL, SCORES, estimate, unit_of
+from snow_rl.evaluation.statistics import ALL_SCORES, RUN, RUNS_FOR_INTERVAL, estimate, unit_of
 from snow_rl.figures import style
 from snow_rl.figures.experiment import BASELINE
 
-LABELS = {"progress": "Progress (% of 6.4 m)", "speed": "Speed made (m/s)", "upright": "Upright (% of episodes)"}
-SCALES = {"progress": 100, "speed": 1, "upright": 100}
+LABELS = {
+    "success": "Success (% of episodes)",
+    "progress": "Progress (% of 6.4 m)",
+    "speed": "Speed made (m/s)",
+    "upright": "Upright (% of episodes)",
+}
+SCALES = {"success": 100, "progress": 100, "speed": 1, "upright": 100}
 INTERVALS_OVER = {"replicate": "replicates and episodes", "seed": "seeds and episodes", "episode": "episodes alone"}
 RUN_DOTS = {"ls": "", "marker": ".", "color": "black", "ms": 2.5, "clip_on": False, "in_layout": False}
 MOST_NAMED = 4  # policies, in a caption
@@ -24,7 +29,7 @@ COMMAND = f"The dashed line is the commanded {COMMANDED_SPEED} m/s."
 
 def scores_in(episodes: pd.DataFrame) -> list[str]:
     """The blanking table of format 1 has no speed."""
-    return [score for score in SCORES if score in episodes]
+    return [score for score in ALL_SCORES if score in episodes]
 
 
 def bars(axes: Any, episodes: pd.DataFrame, score: str, series: str, colours: Mapping[str, Any]) -> None:
@@ -34,7 +39,9 @@ def bars(axes: Any, episodes: pd.DataFrame, score: str, series: str, colours: Ma
     width = 0.8 / groups.ngroups
     for index, (name, rows) in enumerate(groups):
         offset = (index + 0.5) * width - 0.4
-        means, runs = _means_and_runs(rows, rows["terrain"].map(places) + offset, score, SCORES[score], SCALES[score])
+        means, runs = _means_and_runs(
+            rows, rows["terrain"].map(places) + offset, score, ALL_SCORES[score], SCALES[score]
+        )
         axes.bar(means.index, means["mean"], 0.92 * width, color=colours[name])
         axes.vlines(means.index, means["low"], means["high"], color="black", lw=0.7)
         axes.plot(runs.index, runs, **RUN_DOTS)
@@ -45,7 +52,7 @@ def bars(axes: Any, episodes: pd.DataFrame, score: str, series: str, colours: Ma
 def policy_rows(axes: Any, episodes: pd.DataFrame, score: str, colours: Mapping[str, Any]) -> None:
     """A level bar for each policy in `colours`, which leaves room for any name."""
     places = {name: index for index, name in enumerate(colours)}
-    means, runs = _means_and_runs(episodes, episodes["policy"].map(places), score, SCORES[score], SCALES[score])
+    means, runs = _means_and_runs(episodes, episodes["policy"].map(places), score, ALL_SCORES[score], SCALES[score])
     axes.barh(means.index, means["mean"], 0.75, color=list(colours.values()))
     axes.hlines(means.index, means["low"], means["high"], color="black", lw=0.7)
     axes.plot(runs, runs.index, **RUN_DOTS)
@@ -58,7 +65,7 @@ def lines(axes: Any, episodes: pd.DataFrame, x: str, y: str, colours: Mapping[st
     """A line a policy, against a length that is drawn in mm. What is not a score cannot be negative."""
     opacity = min(0.15, 0.5 / len(colours))  # so that the bands together hide no line
     for policy, rows in episodes.groupby("policy", sort=False):
-        means, runs = _means_and_runs(rows, 1e3 * rows[x], y, SCORES.get(y, (0, np.inf)), scale)
+        means, runs = _means_and_runs(rows, 1e3 * rows[x], y, ALL_SCORES.get(y, (0, np.inf)), scale)
         axes.plot(means.index, means["mean"], color=colours[policy])
         axes.fill_between(means.index, means["low"], means["high"], color=colours[policy], alpha=opacity, lw=0)
         axes.plot(runs.index, runs, ".", color=colours[policy], ms=2.5)

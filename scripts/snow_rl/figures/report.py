@@ -10,7 +10,7 @@ import pandas as pd
 import yaml
 
 from snow_rl.evaluation.statistics import NO_INTERVAL, SCORES, compare
-from snow_rl.figures import definitions, style
+from snow_rl.figures import courses, definitions, style
 from snow_rl.figures.experiment import G1, Experiment
 from snow_rl.figures.findings import findings
 
@@ -32,7 +32,7 @@ TEMPLATE = """<!doctype html>
   figure { margin: 2.5rem 0 } img { max-width: 100% } figcaption { font-size: 0.9rem }
   table { border-collapse: collapse; white-space: nowrap }
   th, td { padding: 0.2rem 0.6rem; border-bottom: 1px solid #ccc; text-align: left }
-  pre, .wide { overflow-x: auto } summary { cursor: pointer } .smoke { color: #b00 }
+  pre, .wide { overflow-x: auto; margin: 1rem 0 } summary { cursor: pointer } .smoke { color: #b00 }
 </style>
 <h1>{{ title }}</h1>
 {% if smoke %}<h2 class="smoke">{{ smoke }}</h2>{% endif %}
@@ -43,9 +43,15 @@ TEMPLATE = """<!doctype html>
 {% endfor %}</ul>
 {% endif %}
 {% if on_snow %}<p>Simulation only: the snow is checked against published laws, not against a robot.</p>{% endif %}
-{% if cells is not none %}
+{% if cells %}
 <h2>Scores</h2>
-{{ grid(cells) }}
+{% for table in cells %}{{ grid(table) }}
+{% endfor %}
+{% endif %}
+{% if checks is not none %}
+<h2>Before switching a robot on</h2>
+<p>Over the episodes of the courses that have no fall.</p>
+{{ grid(checks) }}
 {% endif %}
 {% for heading, meanings in glossary.items() %}
 <h2>{{ heading }}</h2>
@@ -80,18 +86,20 @@ def write(
     output: Path,
     experiment: Experiment,
     tables: Mapping[str, pd.DataFrame],
-    cells: pd.DataFrame | None,
+    cells: list[pd.DataFrame],
     captions: Mapping[str, str],
     jobs: Mapping[str, Any],
 ) -> None:
-    """`cells` are the main table's, and `output` already holds the figures that `captions` names."""
+    """`cells` are the tables' of scores, and `output` already holds the figures that `captions` names."""
     glossary, comparisons = {}, {}
     if (episodes := tables.get("episodes")) is not None:
         glossary = {
             "Policies": definitions.policies(experiment, episodes),
             "Terrains": definitions.terrains(experiment, episodes),
-            "Terms": definitions.TERMS,
         }
+        if experiment.courses:
+            glossary["Courses"] = definitions.courses(experiment)
+        glossary["Terms"] = definitions.TERMS
         if experiment.first_arm:
             comparisons = _comparisons(episodes, experiment.first_arm)
     page = jinja2.Template(TEMPLATE, autoescape=True).render(
@@ -100,6 +108,7 @@ def write(
         smoke=style.SMOKE if experiment.smoke else None,
         findings=findings(experiment, tables),
         cells=cells,
+        checks=courses.checks_table(tables["courses"]) if "courses" in tables else None,
         glossary=glossary,
         comparisons=comparisons,
         captions=captions,

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from snow_rl.config.terrain import COMMANDED_SPEED
-from snow_rl.evaluation.statistics import NO_INTERVAL, RUNS_FOR_INTERVAL, SCORES, compare, estimate
+from snow_rl.evaluation.statistics import ALL_SCORES, NO_INTERVAL, RUNS_FOR_INTERVAL, SCORES, compare, estimate
 from snow_rl.figures import marks, style
 from snow_rl.figures.experiment import Experiment
 
@@ -16,7 +16,7 @@ MOST_BARS, MOST_SERIES = 60, 8  # in a panel; more are drawn as a grid
 
 def by_terrain(experiment: Experiment, episodes: pd.DataFrame) -> style.Figures:
     colours = style.policy_colours(experiment, episodes["policy"])
-    figure, key = _by_terrain(episodes, "policy", colours, marks.key(episodes))
+    figure, key = by_series(episodes, "policy", colours, marks.key(episodes))
     marks.caution(figure, episodes)
     caption = "Distance made before a fall, the speed made, and episodes without a fall, in 8 s on held-out ground."
     yield "terrains", figure, f"{caption} {key}"
@@ -74,7 +74,7 @@ def sensor_benefit(experiment: Experiment, episodes: pd.DataFrame) -> style.Figu
 def ablations(experiment: Experiment, episodes: pd.DataFrame) -> style.Figures:
     if names := experiment.ablations():
         arms = episodes[episodes["policy"].isin(names)]
-        figure, key = _by_terrain(arms, "policy", style.policy_colours(experiment, arms["policy"]), marks.key(arms))
+        figure, key = by_series(arms, "policy", style.policy_colours(experiment, arms["policy"]), marks.key(arms))
         marks.caution(figure, arms)
         yield "ablations", figure, f"The arms that trained for the same number of steps. {key}"
 
@@ -85,7 +85,7 @@ def blanking(_experiment: Experiment, episodes: pd.DataFrame) -> style.Figures:
     for policy, rows in episodes.groupby("policy", sort=False):
         known = style.BLOCK_COLOURS | {"none": style.BLUE}
         colours = {block: known.get(block, style.ORANGE) for block in rows["blanked"].unique()}
-        figure, key = _by_terrain(rows, "blanked", colours, marks.key(rows), "Blanked block")
+        figure, key = by_series(rows, "blanked", colours, marks.key(rows), "Blanked block")
         caption = (
             f"The trained policy {policy}, with one sensor block, or all, held at zero in the test. Zero is the middle "
             "of each channel's range, so a drop shows reliance on the block, not need of it."
@@ -95,14 +95,14 @@ def blanking(_experiment: Experiment, episodes: pd.DataFrame) -> style.Figures:
 
 def agreement(_experiment: Experiment, episodes: pd.DataFrame) -> style.Figures:
     intervals = "The 95% intervals are over episodes, and a difference smaller than they are would not show."
-    figure, key = _by_terrain(episodes, "simulator", style.colours(episodes["simulator"]), intervals)
+    figure, key = by_series(episodes, "simulator", style.colours(episodes["simulator"]), intervals)
     counts = episodes.groupby("simulator", sort=False)["episode"].nunique()
     listed = ", ".join(f"{count} on {simulator}" for simulator, count in counts.items())
     caption = f"One checkpoint on each simulator. Episodes a terrain: {listed}."
     yield "agreement", figure, f"{caption} {key}"
 
 
-def _by_terrain(
+def by_series(
     episodes: pd.DataFrame, series: str, colours: Mapping[str, Any], bars_key: str, title: str | None = None
 ) -> tuple[Figure, str]:
     """Bars while they fit, and otherwise a grid, with the sentences that explain whichever it is."""
@@ -110,7 +110,9 @@ def _by_terrain(
     name_width, _ = style.label_size(terrains)
     crowded = len(colours) > MOST_SERIES or len(colours) * len(terrains) > MOST_BARS
     if crowded or name_width * len(terrains) > style.PAGE_WIDTH - 1 or max(map(len, terrains)) > style.LABEL_LETTERS:
-        return _grid(episodes, series), f"The grid shows means alone. The command is {COMMANDED_SPEED} m/s."
+        return _grid(episodes, series), "The grid shows means alone." + (
+            "speed" in scores
+        ) * f" The command is {COMMANDED_SPEED} m/s."
     figure, axes = style.panels(len(scores), 1, 0.4 + 1.5 * len(scores), sharex=True)
     for panel, score in zip(axes, scores, strict=True):
         marks.bars(panel, episodes, score, series, colours)
@@ -123,7 +125,7 @@ def _grid(episodes: pd.DataFrame, series: str) -> Figure:
     scores = marks.scores_in(episodes)
     down, across = sorted([series, "terrain"], key=lambda column: -episodes[column].nunique())
     rows, columns = episodes[down].unique(), episodes[across].unique()
-    means = estimate(episodes, [down, across], {score: SCORES[score] for score in scores})
+    means = estimate(episodes, [down, across], {score: ALL_SCORES[score] for score in scores})
     row_label_width, row_height = style.label_size(rows)
     column_label_length, column_width = style.label_size(columns)
     panel_width = max(1.5, len(columns) * max(0.28, column_width))

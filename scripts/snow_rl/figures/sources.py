@@ -11,7 +11,7 @@ import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
 from snow_rl.errors import SnowError
-from snow_rl.evaluation.statistics import NAMES, RUN, completed, read_table
+from snow_rl.evaluation.statistics import CHECKS, NAMES, RUN, completed, read_table
 from snow_rl.figures import format1
 from snow_rl.figures.experiment import BASELINE, G1, Arm, Experiment
 
@@ -20,6 +20,7 @@ EPISODE = ["episode", "progress", "upright"]
 # The columns that every row of a table must fill.
 FILLED = {
     "episodes": ["policy", "seed", "terrain", *EPISODE],
+    "courses": ["policy", "seed", "course", "terrain", "episode", "success", "upright"],
     "depths": ["policy", "seed", "depth", "distance", *EPISODE],
     "blanking": ["policy", "seed", "terrain", "blanked", *EPISODE],
     "agreement": ["simulator", "terrain", *EPISODE],
@@ -33,15 +34,22 @@ FILLED = {
 # And those that it must have, though they may have gaps.
 PRESENT = {
     "episodes": ["speed"],
+    "courses": ["speed_error", "turn_error", *CHECKS],
     "depths": ["speed", "clearance", "sinkage", "cost_of_transport"],
     "curves": ["return", "episode_length"],
     "pressing": ["bekker"],
     "beliefs": ["hazard", "depth", "depth_std", "true_depth", "bearing", "bearing_std", "true_bearing"],
 }
 TEXT = {*NAMES, "output", "snow", "layer"}
-SHARES = "progress", "upright"
+SHARES = "progress", "upright", "success"
 # What each run, or each simulator, is scored on equally often.
-CASES = {"episodes": ["terrain"], "depths": ["depth"], "blanking": ["terrain", "blanked"], "agreement": ["terrain"]}
+CASES = {
+    "episodes": ["terrain"],
+    "depths": ["depth"],
+    "blanking": ["terrain", "blanked"],
+    "agreement": ["terrain"],
+    "courses": ["course", "terrain"],
+}
 CUT_SHORT = "it was cut short or edited"
 
 Parsed = TypeVar("Parsed")

@@ -1,4 +1,4 @@
-"""The main table, as CSV, Markdown and LaTeX."""
+"""A table of scores, as CSV, Markdown and LaTeX."""
 
 import re
 from pathlib import Path
@@ -14,23 +14,30 @@ WIDEST = 130  # letters, before the policies go down the side
 
 
 def write(episodes: pd.DataFrame, output: Path, smoke: bool) -> pd.DataFrame:
-    """Returns the cells as text. Only the CSV has room for the intervals."""
+    """Of the `straight` course."""
     rows = score_table(episodes)
+    texts = [f"{100 * row.progress:.0f} / {100 * row.upright:.0f} ({row.speed:z.2f})" for row in rows.itertuples()]
+    return write_as("table", rows, rows.assign(text=texts), CORNER, output, smoke)
+
+
+def write_as(
+    name: str, rows: pd.DataFrame, texts: pd.DataFrame, corner: str, output: Path, smoke: bool
+) -> pd.DataFrame:
+    """Returns the cells: a `text` for each terrain and policy. Only the CSV has room for the intervals in `rows`."""
     stamped = rows.assign(smoke=True) if smoke else rows
-    stamped.to_csv(output / "table.csv", index=False, float_format="%.4f")
-    cells = _cells(rows, f"{style.SMOKE}. {CORNER}" if smoke else CORNER)
+    stamped.to_csv(output / f"{name}.csv", index=False, float_format="%.4f")
+    cells = _cells(texts, f"{style.SMOKE}. {corner}" if smoke else corner)
     markdown = cells.map(_for_markdown).rename(columns=_for_markdown).to_markdown(index=False, disable_numparse=True)
-    (output / "table.md").write_text(markdown + "\n", encoding="utf-8")
+    (output / f"{name}.md").write_text(markdown + "\n", encoding="utf-8")
     latex = cells.to_latex(index=False, escape=True, column_format="l" + "c" * (len(cells.columns) - 1))
-    (output / "table.tex").write_text(latex, encoding="utf-8")
+    (output / f"{name}.tex").write_text(latex, encoding="utf-8")
     return cells
 
 
 def _cells(rows: pd.DataFrame, corner: str) -> pd.DataFrame:
-    texts = [f"{100 * row.progress:.0f} / {100 * row.upright:.0f} ({row.speed:z.2f})" for row in rows.itertuples()]
-    cells = rows.assign(text=texts).pivot(index="terrain", columns="policy", values="text")
+    cells = rows.pivot(index="terrain", columns="policy", values="text")
     cells = cells.loc[rows["terrain"].unique(), rows["policy"].unique()]
-    cell_width = max(map(len, texts))
+    cell_width = max(map(len, rows["text"]))
     policies_across, terrains_across = (
         sum(max(len(name), cell_width) for name in names) for names in (cells.columns, cells.index)
     )

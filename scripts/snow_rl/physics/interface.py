@@ -30,6 +30,11 @@ class Data(struct.PyTreeNode):
     overrides: dict[str, jax.Array]  # this environment's own values of model fields
     active: jax.Array  # where false, a back end may skip the work and return anything
 
+    @property
+    def orientation(self) -> jax.Array:
+        """Of a model whose first joint is free."""
+        return self.qpos[3:7]
+
 
 class Physics(Protocol):
     model: mujoco.MjModel
@@ -38,7 +43,7 @@ class Physics(Protocol):
     def forward(self, data: Data) -> Data: ...
 
     def step(self, data: Data, substeps: int, sensors: jax.Array | None = None) -> Data:
-        """`sensors` says, for each, whether it will be read. A back end may leave anything in the others."""
+        """`sensors` says, for each or for all, whether it will be read. A back end may leave anything in the others."""
 
 
 def make_data(physics: Physics, qpos: jax.Array, qvel: jax.Array) -> Data:

@@ -87,12 +87,17 @@ class Trainer:
         return dataclasses.replace(self.task.widen(trained, self.start), manifest=None)
 
     def compiled(self) -> Callable[[TrainingState], tuple[TrainingState, Metrics]]:
-        """One iteration. It is compiled in two halves, because the compiler's memory is the process's peak."""
-        collect, finish = jax.jit(self.collect), jax.jit(self._finish)
+        """One iteration, which uses up the state's `envs`, so that their large grids are not copied.
+
+        It is compiled in two halves, because the compiler's memory is the process's peak.
+        """
+        collect = jax.jit(lambda state, envs: self.collect(state.replace(envs=envs)), donate_argnums=1)
+        finish = jax.jit(self._finish)
 
         def iterate(state: TrainingState) -> tuple[TrainingState, Metrics]:
-            envs, steps = collect(state)
-            later, metrics = finish(state.replace(envs=None), steps)
+            rest = state.replace(envs=None)
+            envs, steps = collect(rest, state.envs)
+            later, metrics = finish(rest, steps)
             return later.replace(envs=envs), metrics
 
         return iterate
@@ -157,9 +162,16 @@ class Trainer:
         advantages = generalised_advantages(
             rewards, values, next_values, outcome.failed, outcome.timed_out, settings.discount, settings.gae_lambda
         )
-        mirrored = jnp.zeros(values.shape, bool)
         samples = Samples(
-            steps.obs, steps.raw_action, steps.log_prob, steps.mean, steps.std, values, advantages, mirrored
+            obs=steps.obs,
+            raw_action=steps.raw_action,
+            log_prob=steps.log_prob,
+            mean=steps.mean,
+            std=steps.std,
+            neighbours=rollout.neighbours(steps.mean, outcome.failed | outcome.timed_out),
+            value=values,
+            advantage=advantages,
+            mirrored=jnp.zeros(values.shape, bool),
         )
         return scaler, jax.tree.map(lambda column: column.reshape(settings.batch, *column.shape[2:]), samples)
 

@@ -63,7 +63,7 @@ def train(
                 row = _row(trainer, jax.device_get(metrics), history, started)
                 if broken := [metric for metric in MUST_BE_FINITE if not math.isfinite(row[metric])]:
                     if history:
-                        snapshot.save(folder / STATE_NAME, identity, state, history)
+                        snapshot.save(folder / STATE_NAME, identity, state.replace(envs=later.envs), history)
                     raise SnowError(
                         f"{name}: {broken[0]} became {row[broken[0]]} at step {row['steps']:,}; the last good state "
                         f"is kept in {folder}. Check the learning rate and the reward scales"

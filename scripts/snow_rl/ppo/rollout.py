@@ -66,6 +66,12 @@ def next_values(
     return jnp.roll(values, -1, axis=0).at[places].set(critic(jax.tree.map(lambda obs: obs[places], outcome.next_obs)))
 
 
+def neighbours(values: jax.Array, ended: jax.Array) -> jax.Array:
+    """Halfway between the steps before and after each. One in another episode or rollout counts as the step itself."""
+    changes = jnp.where(ended[:-1, :, None], 0.0, jnp.diff(values, axis=0))
+    return values + jnp.diff(changes, axis=0, prepend=0.0, append=0.0) / 2
+
+
 def summarise(outcome: episodes.Outcome) -> dict[str, jax.Array]:
     """Means over the episodes that ended (NaN if none did), and over steps for the task's own metrics."""
     ended = outcome.failed | outcome.timed_out

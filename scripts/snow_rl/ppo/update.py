@@ -31,6 +31,7 @@ class Samples(struct.PyTreeNode):
     log_prob: jax.Array
     mean: jax.Array
     std: jax.Array
+    neighbours: jax.Array  # halfway between the means of the steps before and after
     value: jax.Array
     advantage: jax.Array
     mirrored: jax.Array
@@ -76,6 +77,9 @@ class Learner:
         total = metrics["policy_loss"] + settings.value_coefficient * metrics["value_loss"]
         if settings.entropy_coefficient:
             total -= settings.entropy_coefficient * metrics["entropy"]
+        if settings.smoothness:
+            # This has the gradient of the squared changes from step to step, without running the actor on both.
+            total += settings.smoothness * jnp.square(gaussian.loc - batch.neighbours).sum(axis=-1).mean()
         return total, metrics
 
     def update(
@@ -121,6 +125,5 @@ class Learner:
 
 
 def _mirrored(mirror: Mirror, samples: Samples) -> Samples:
-    return samples.replace(
-        obs=mirror.observe(samples.obs), raw_action=mirror.action(samples.raw_action), mirrored=~samples.mirrored
-    )
+    actions = {name: mirror.action(getattr(samples, name)) for name in ("raw_action", "neighbours")}
+    return samples.replace(obs=mirror.observe(samples.obs), mirrored=~samples.mirrored, **actions)

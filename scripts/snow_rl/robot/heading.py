@@ -3,20 +3,19 @@
 import jax
 import jax.numpy as jnp
 
-from snow_rl.physics import Data
+from snow_rl.vectors import direction
 
 
-def heading(data: Data) -> jax.Array:
-    """The horizontal unit vector that the pelvis faces."""
-    w, x, y, z = data.qpos[3:7]
-    forward = jnp.array([1 - 2 * (y * y + z * z), 2 * (x * y + w * z)])
-    return forward / (jnp.linalg.norm(forward) + 1e-9)
+def heading(quaternion: jax.Array) -> jax.Array:
+    """The horizontal unit vector that a pelvis with this orientation faces."""
+    w, x, y, z = quaternion
+    return direction(jnp.array([1 - 2 * (y * y + z * z), 2 * (x * y + w * z)]))
 
 
 def leftward(forward: jax.Array) -> jax.Array:
     return jnp.array([-forward[1], forward[0]])
 
 
-def commanded_velocity(data: Data, command: jax.Array) -> jax.Array:
-    forward = heading(data)
+def commanded_velocity(quaternion: jax.Array, command: jax.Array) -> jax.Array:
+    forward = heading(quaternion)
     return command[0] * forward + command[1] * leftward(forward)

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from snow_rl.config.training import Simulation
-from snow_rl.robot import body
+from snow_rl.robot import body, motors
 
 SCENE = "mujoco_playground/_src/locomotion/g1/xmls/scene_mjx_feetonly_flat_terrain.xml"
 
@@ -36,7 +36,9 @@ def g1_model(settings: Simulation, spec: mujoco.MjSpec | None = None, still_arms
     model.opt.iterations = settings.solver_iterations
     model.opt.ls_iterations = max(model.opt.ls_iterations, settings.solver_iterations)
     model.dof_frictionloss *= settings.joint_friction
-    _keep_stable(model)
+    _keep_stable(model, 1 + motors.GAIN_SPREAD * settings.is_real)
+    if settings.is_real:
+        motors.remove_caps(model)
     return model
 
 
@@ -52,8 +54,8 @@ def _weld_upper_limbs(spec: mujoco.MjSpec) -> None:
     spec.compiler.fusestatic = True
 
 
-def _keep_stable(model: mujoco.MjModel) -> None:
+def _keep_stable(model: mujoco.MjModel, gain: float) -> None:
     """Give light joints the inertia that their explicit springs and dampers need. At 2 ms they all have it."""
     step, joints = model.opt.timestep, slice(6, None)
     least = step * model.dof_damping[joints] / 2 + step**2 * model.actuator_gainprm[:, 0] / 4
-    model.dof_armature[joints] = np.maximum(model.dof_armature[joints], least)
+    model.dof_armature[joints] = np.maximum(model.dof_armature[joints], gain * least)

@@ -65,7 +65,7 @@ class Readout:
         }
 
     def robot(self, data: Data) -> RobotRecord:
-        angles, forward = data.qpos[7:], heading(data)
+        angles, forward = data.qpos[7:], heading(data.orientation)
         return RobotRecord(
             height=data.qpos[2],
             ground_velocity=total(jnp.stack([forward, leftward(forward)]) * data.qvel[:2]),
@@ -89,7 +89,7 @@ class Readout:
         return FeetRecord(
             height=positions[:, 2],
             velocity=self.by_side(data, "{side}_foot_global_linvel"),
-            gap=total((positions[0, :2] - positions[1, :2]) * leftward(heading(data))),
+            gap=total((positions[0, :2] - positions[1, :2]) * leftward(heading(data.orientation))),
             contact=contact,
             landed=landed,
             air_time=info["feet_air_time"],

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import jax.numpy as jnp
 from jax import Array
 
 
@@ -52,8 +53,14 @@ class Step:
     action: Array  # (29,)
     last_action: Array  # (29,) of the step before
     command: Array  # (3,) forward and leftward speed, and turn rate
+    drift: Array  # (3,) how far the motion has lately been above the command, averaged over about a stride
     phase: Array  # (2,) of the gait clock, from -π to π; 0 is mid-swing
     fell: Array  # ()
     robot: RobotRecord
     feet: FeetRecord
     snow: SnowRecord
+
+    @property
+    def motion_error(self) -> Array:
+        """(3,) the speeds over the ground and the turn rate, less the command."""
+        return jnp.append(self.robot.ground_velocity, self.robot.world_spin[2]) - self.command

@@ -9,7 +9,7 @@ from flax import struct
 from jax.scipy.special import erf
 
 from snow_rl.robot.body import BEARING_CAP, BODY_WEIGHT, SOLE_AREA
-from snow_rl.sensing.crampon import Radar
+from snow_rl.sensing.readings import Radar
 from snow_rl.snow.constants import COMPACTED_DENSITY, SAFE_SINKAGE
 from snow_rl.snow.grid import CELL, Grid
 

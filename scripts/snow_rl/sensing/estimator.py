@@ -8,7 +8,7 @@ from flax import struct
 from snow_rl.config.training import CONTROL_PERIOD
 from snow_rl.robot import body
 from snow_rl.sensing.belief import NOMINAL_EXPONENT, Belief, Evidence, Properties
-from snow_rl.sensing.crampon import Reading
+from snow_rl.sensing.readings import Reading
 from snow_rl.snow import constants as c
 
 PRIOR_LOG_MODULUS, PRIOR_LOG_MODULUS_STD = 12.5, 0.4
@@ -18,6 +18,7 @@ LOADED = 0.3 * body.BODY_WEIGHT
 AT_REST = 0.05  # m/s of sinkage
 SUNK = 0.03
 SLIDING = 0.3  # m/s
+TRUSTED, MOST_TRUST = 2, 4  # so a crampon counts from its second sample, and until it has missed three
 TOUCH_STD = np.array(Properties(depth=np.inf, travel=0.005, crust=0.03 * body.BODY_WEIGHT, ice=2.0), np.float32)
 
 
@@ -32,20 +33,26 @@ class Touch(struct.PyTreeNode):
     speed: jax.Array
     log_modulus: jax.Array
     log_modulus_variance: jax.Array
+    trust: jax.Array  # one more for each sample that arrives, and one less for each that does not
 
     @classmethod
-    def first(cls, reading: Reading) -> "Touch":
-        zero = jnp.zeros(len(reading.received))
+    def start(cls) -> "Touch":
+        zero = jnp.zeros(len(body.SIDES))
         return cls(
-            position=reading.position,
+            position=jnp.zeros((len(body.SIDES), 2)),
             load=zero,
-            sinkage=reading.penetration.mean(axis=1),
+            sinkage=zero,
             deepest=zero,
             sinkage_rate=zero,
             speed=zero,
             log_modulus=zero + PRIOR_LOG_MODULUS,
             log_modulus_variance=zero + PRIOR_LOG_MODULUS_STD**2,
+            trust=zero,
         )
+
+    @property
+    def is_trusted(self) -> jax.Array:
+        return self.trust >= TRUSTED
 
     @property
     def p_sliding(self) -> jax.Array:
@@ -54,7 +61,7 @@ class Touch(struct.PyTreeNode):
 
 def update(touch: Touch, reading: Reading, under: Belief) -> Touch:
     load, sinkage = reading.force.sum(axis=1), reading.penetration.mean(axis=1)
-    rate = (sinkage - touch.sinkage) / CONTROL_PERIOD
+    rate = jnp.where(touch.trust > 0, sinkage - touch.sinkage, 0.0) / CONTROL_PERIOD
 
     # Bekker's law shows only while a sole presses into fresh snow, short of the firm layer.
     pressed = body.SOLE_AREA * (jnp.maximum(reading.penetration, 1e-3) ** NOMINAL_EXPONENT).mean(axis=1)
@@ -74,8 +81,10 @@ def update(touch: Touch, reading: Reading, under: Belief) -> Touch:
         speed=jnp.linalg.norm(reading.velocity, axis=1),
         log_modulus=touch.log_modulus + gain * surprise,
         log_modulus_variance=(1 - gain) * variance,
+        trust=jnp.minimum(touch.trust + 1, MOST_TRUST),
     )
-    return jax.tree.map(lambda new, old: jax.vmap(jnp.where)(reading.received, new, old), latest, touch)
+    kept = touch.replace(trust=jnp.maximum(touch.trust - 1, 0))
+    return jax.tree.map(lambda new, old: jax.vmap(jnp.where)(reading.received, new, old), latest, kept)
 
 
 def touch_evidence(touch: Touch, under: Belief) -> Evidence:

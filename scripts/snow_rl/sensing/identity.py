@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from snow_rl.checkpoint.model import Checkpoint, input_size
+from snow_rl.checkpoint.model import Checkpoint, input_size, layers
 from snow_rl.errors import SnowError
 from snow_rl.files import json_digest
 from snow_rl.sensing import layout
@@ -42,6 +42,10 @@ def has_snow_size(checkpoint: Checkpoint) -> bool:
 
 def has_snow_layout(checkpoint: Checkpoint) -> bool:
     return has_snow_size(checkpoint) and _recorded_digest(checkpoint) == digest()
+
+
+def reads_crampon(checkpoint: Checkpoint) -> bool:
+    return bool(layers(checkpoint.policy)[0]["kernel"][layout.STOCK_SIZES[layout.ACTOR_KEY] :].any())
 
 
 def require_layout(checkpoint: Checkpoint, vouched: bool = False) -> None:

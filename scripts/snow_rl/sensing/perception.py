@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from snow_rl.sensing import belief, estimator, layout
-from snow_rl.sensing.crampon import Reading
+from snow_rl.sensing.readings import Reading
 from snow_rl.sensing.reserve import bilateral_reserve
 from snow_rl.snow.grid import Grid
 
@@ -22,7 +22,7 @@ def perceive(touch: estimator.Touch, belief_map: Grid, reading: Reading) -> tupl
         estimator.touch_evidence(touch, under),
         belief.radar_evidence(reading.radar),
     )
-    precision = jnp.where(reading.received[:, None, None], evidence.precision, 0.0)
+    precision = jnp.where((reading.received & touch.is_trusted)[:, None, None], evidence.precision, 0.0)
     return touch, belief.fuse(belief_map, evidence.replace(precision=precision))
 
 
@@ -57,6 +57,11 @@ def describe(touch: estimator.Touch, belief_map: Grid, travel_velocity: jax.Arra
         for name, values in readouts.items()
     }
     return {"estimator": foot, "map": by_foothold, "reserve": bilateral_reserve(foot)}
+
+
+def snow_inputs(touch: estimator.Touch, belief_map: Grid, travel_velocity: jax.Array) -> jax.Array:
+    """All zero, as a blind policy has them, while either crampon is out."""
+    return jnp.where(touch.is_trusted.all(), pack(describe(touch, belief_map, travel_velocity), layout.SENSED), 0.0)
 
 
 def pack(blocks: Blocks, channels: tuple[layout.Channel, ...]) -> jax.Array:

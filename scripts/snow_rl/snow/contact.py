@@ -9,7 +9,7 @@ A control step has three parts:
 Arrays are (leg, ...), or (leg, probe, ...) where they differ between a sole's four spikes or along a shin.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -63,6 +63,7 @@ class Substep(struct.PyTreeNode):
     qvel: jax.Array  # after it
     actuator_force: jax.Array
     firm_load: jax.Array
+    soft_load: jax.Array
 
 
 def no_footprints() -> Grid:
@@ -100,9 +101,16 @@ class SnowContact:
         return data, Springs(spikes[..., 2], spikes[..., :2], shin[..., :2]), feet
 
     def step(
-        self, data: Data, springs: Springs, footprints: Grid, ground: Ground, floor_friction: jax.Array, substeps: int
+        self,
+        data: Data,
+        springs: Springs,
+        footprints: Grid,
+        ground: Ground,
+        floor_friction: jax.Array,
+        substeps: int,
+        drive: Callable[[Data], Data] = lambda data: data,
     ) -> tuple[Data, Springs, Grid, Feet, Substep]:
-        """One control step. The last result has one row a substep."""
+        """One control step, with `drive` before each substep. The last result has one row a substep."""
         data, springs, around = self._survey(data, springs, footprints, ground, floor_friction)
 
         def substep(carry: tuple[Data, Springs, jax.Array], sensors: jax.Array) -> tuple[Any, Substep]:
@@ -110,8 +118,10 @@ class SnowContact:
             wrench, springs, support = self._forces(data, springs, around)
             # Loaded bodies beyond the legs keep the caller's wrench.
             data = data.replace(wrench=data.wrench.at[: len(wrench)].set(wrench))
-            data = self.physics.step(data, 1, sensors)
-            return (data, springs, support), Substep(data.qvel, data.actuator_force, self.firm.load(data))
+            data = self.physics.step(drive(data), 1, sensors)
+            return (data, springs, support), Substep(
+                data.qvel, data.actuator_force, self.firm.load(data), total(support)
+            )
 
         start = data, springs, jnp.zeros_like(springs.floor)
         is_last = np.arange(substeps)[:, None] == substeps - 1
@@ -201,8 +211,14 @@ def _leading_width(sole: rig.Motion, heading: jax.Array) -> jax.Array:
 
 
 def _wrench(frame: rig.Motion, levers: np.ndarray, horizontal: jax.Array, vertical: jax.Array) -> jax.Array:
-    force = jnp.concatenate([horizontal, vertical[..., None]], axis=-1)
-    return total(jnp.concatenate([force, jnp.cross(frame.offsets(levers), force)], axis=-1), axis=1)
+    """Axis by axis, because XLA is slow to join small arrays."""
+    arm, push = jnp.unstack(frame.offsets(levers), axis=-1), [*jnp.unstack(horizontal, axis=-1), vertical]
+    moment = [
+        arm[1] * push[2] - arm[2] * push[1],
+        arm[2] * push[0] - arm[0] * push[2],
+        arm[0] * push[1] - arm[1] * push[0],
+    ]
+    return jnp.stack([total(part) for part in (*push, *moment)], axis=-1)
 
 
 def _marked(footprints: Grid, feet: Feet, yielded: jax.Array, broke: jax.Array) -> Grid:

@@ -30,9 +30,9 @@ def smooth_fields(seeds: jax.Array, xy: jax.Array) -> jax.Array:
     def corner(east: int, north: int) -> jax.Array:
         return 2 * unit(cell_seed(octaves, west + east, south + north)) - 1
 
-    edges = (_blended(corner(east, 0), corner(east, 1), y - south) for east in range(2))
+    west_edge, east_edge = (_blended(corner(east, 0), corner(east, 1), y - south) for east in range(2))
     amplitudes = np.kron(np.eye(lanes, len(seeds)), AMPLITUDES[:, None])[:lanes].astype(np.float32)
-    noise = _blended(*edges, x - west) @ amplitudes
+    noise = _blended(west_edge, east_edge, x - west) @ amplitudes
     return jax.scipy.special.erf(noise / (LATTICE_NOISE_STD * np.sqrt(2)))
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -100,7 +101,9 @@ class Ground(struct.PyTreeNode):
             "hazard_share": terrain.hazard_share,
             "crust": [body.BODY_WEIGHT * load for load in terrain.crust],
         }
-        return cls(np.uint32(seed), **{name: np.array(value, np.float32) for name, value in values.items()})
+        arrays: dict[str, Any] = {name: np.array(value, np.float32) for name, value in values.items()}
+        arrays["seed"] = np.uint32(seed)
+        return cls(**arrays)
 
     @classmethod
     def stacked(cls, terrains: Sequence[Terrain]) -> "Ground":

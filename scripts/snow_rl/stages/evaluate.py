@@ -1,15 +1,17 @@
 """Score one policy. One job covers every terrain, because starting up takes longer than a terrain does."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pandas as pd
 from tqdm import tqdm
 
 from snow_rl.checkpoint import storage
+from snow_rl.config.course import Course
 from snow_rl.config.terrain import Terrain
 from snow_rl.evaluation.benchmark import RULES, Benchmark
+from snow_rl.evaluation.courses import Trial
 from snow_rl.sensing.layout import BLOCKS
 from snow_rl.stages import Context, write_tables
 
@@ -21,8 +23,10 @@ def run(context: Context) -> None:
     settings = context.settings
     count, seed = settings["episodes"], settings["seed"]
     rules = RULES.model_copy(update={"timestep": settings["timestep"]})
-    benchmark = Benchmark(storage.load(context.inputs["policy"]), context.backend, rules)
-    cases = len(settings["terrains"]) + settings["by_depth"] + len(settings["blanking"]) * len(BLANKINGS)
+    policy = storage.load(context.inputs["policy"])
+    benchmark = Benchmark(policy, context.backend, rules)
+    cases = len(settings["terrains"]) * (1 + len(settings["courses"]))
+    cases += settings["by_depth"] + len(settings["blanking"]) * len(BLANKINGS)
     bar = tqdm(desc=context.name, total=cases, unit="case", mininterval=5)
 
     def rows(case: Any, simulate: Callable[[], pd.DataFrame]) -> pd.DataFrame:
@@ -38,7 +42,15 @@ def run(context: Context) -> None:
         table.insert(0, "terrain", name)
         return table
 
+    def trials(name: str, course: dict[str, Any]) -> Iterator[pd.DataFrame]:
+        trial = Trial(policy, Course(**course), context.backend, rules)
+        for terrain_name, terrain in settings["terrains"]:
+            table = rows([terrain, course], functools.partial(trial.episodes, Terrain(**terrain), count, seed))
+            yield table.assign(course=name, terrain=terrain_name)[["course", "terrain", *table]]
+
     with bar:
+        if settings["courses"]:
+            context.write_tables(courses=pd.concat(table for each in settings["courses"] for table in trials(*each)))
         context.write_tables(episodes=pd.concat(scores(name, terrain) for name, terrain in settings["terrains"]))
         if settings["by_depth"]:
             context.write_tables(depths=rows("by_depth", functools.partial(benchmark.by_depth, count, seed)))

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from snow_rl.evaluation.statistics import binned, compare, read_table, summarise
+from snow_rl.evaluation.statistics import binned, compare, compare_courses, course_summary, read_table, summarise
 from snow_rl.files import write_json
 from snow_rl.stages import JOB_RECORD, Context
 
@@ -35,8 +35,11 @@ def run(context: Context) -> None:
                 rows.insert(column, label, value)
             parts[table].append(rows)
     tables = {name: pd.concat(rows, ignore_index=True) for name, rows in parts.items()}
+    first_arm = next(iter(experiment["arms"]), "")
+    if "courses" in tables:
+        tables["course_summary"] = course_summary(tables["courses"])
+        tables["course_comparisons"] = compare_courses(tables["courses"], first_arm)
     if "episodes" in tables:
-        first_arm = next(iter(experiment["arms"]), "")
         tables |= {"summary": summarise(tables["episodes"]), "comparisons": compare(tables["episodes"], first_arm)}
     context.write_tables(**tables)
     write_json(context.output / "provenance.json", provenance)

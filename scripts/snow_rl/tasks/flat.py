@@ -20,10 +20,12 @@ from snow_rl.robot.readout import Readout
 from snow_rl.robot.step import SnowRecord, Step
 from snow_rl.tasks import coaching, commands
 from snow_rl.tasks.interface import Observation, State, Task
+from snow_rl.tasks.robots import ROBOTS
 from snow_rl.tasks.streams import Noise
 
 STOCK = Simulation()
-PUSH_SPEEDS = 0.1, 2.0  # m/s
+DRIFT_TIME = 0.7  # s
+LEAST_PUSH = 0.1  # m/s
 MAX_JOINT_SPEED = 200.0  # rad/s; only an unstable integration gets past it
 
 
@@ -31,9 +33,14 @@ def uniform(key: jax.Array, low: float, high: float, *shape: int) -> jax.Array:
     return jax.random.uniform(key, shape, minval=low, maxval=high)
 
 
-class FlatG1(Task):
-    observation_noise = 1.0  # times Playground's
+def pushed(data: Data, seed: jax.Array, is_due: jax.Array, speeds: tuple[float, float]) -> Data:
+    """In any horizontal direction, at a speed between these."""
+    way, size = noise.unit(noise.streams(noise.stream(seed, Noise.PUSH), 2))
+    push = is_due * noise.between(speeds, size) * jnp.array([jnp.cos(2 * np.pi * way), jnp.sin(2 * np.pi * way)])
+    return data.replace(qvel=data.qvel + jnp.pad(push, (0, len(data.qvel) - 2)))
 
+
+class FlatG1(Task):
     def __init__(
         self,
         backend: str = "native",
@@ -53,6 +60,7 @@ class FlatG1(Task):
             model.opt.solver = mujoco.mjtSolver.mjSOL_PGS  # the cheapest for its accuracy, but MJX lacks it
         self.physics = make_physics(backend, model, [model.body(name).id for name in loaded_bodies])
         self.readout, self.substeps = Readout(model), round(CONTROL_PERIOD / settings.timestep)
+        self.robot = ROBOTS[settings.robot](self.physics, self.readout, settings)
         self.scales = settings.scales
         self._terms = {term: terms.load(term) for term in self.scales}
         self.mirror, self.observation_size = observation.MIRROR, dict(observation.STOCK_SIZES)
@@ -64,11 +72,12 @@ class FlatG1(Task):
     def reset(self, key: jax.Array, difficulty: jax.Array | float = 1.0) -> State:
         data, info = self.draw_start(key)
         data = self.physics.forward(data)
-        return self.first_state(data, info, self.readout.feet_on_floor(data))
+        return self.first_state(data, self.robot.sense(data, info), self.readout.feet_on_floor(data))
 
     def step(self, state: State, action: jax.Array) -> State:
         data, info = self.actuate(state, action)
-        data = self.physics.step(data, self.substeps)
+        data = self.robot.move(data, info, self.substeps)
+        info = self.robot.sense(data, info)
         return self.score(data, info, action, self.readout.feet_on_floor(data), self.readout.has_fallen(data))
 
     def draw_start(self, key: jax.Array) -> tuple[Data, dict[str, Any]]:
@@ -78,22 +87,24 @@ class FlatG1(Task):
         heading = jnp.array([jnp.cos(half_yaw), 0, 0, jnp.sin(half_yaw)])
         qpos = jnp.hstack([uniform(place, -0.5, 0.5, 2), body.STANDING_HEIGHT, heading, joints])
         qvel = jnp.hstack([uniform(shove, -0.5, 0.5, 6), jnp.zeros(model.nu)])
-        is_random = self.settings.randomise_dynamics
+        is_random = self.settings.randomise_dynamics or self.settings.is_real
         overrides = random_dynamics(model, noise.stream(seed, Noise.DYNAMICS)) if is_random else {}
         push_interval = (self.settings.push_interval or 1) * (1 + noise.unit(noise.stream(seed, Noise.PUSH_INTERVAL)))
         info = {
             "seed": seed,  # of this step's noise
             "step": jnp.int32(0),
             "command": self._draw_command(seed),
+            "drift": jnp.zeros(3),
             "last_act": jnp.zeros(self.action_size),
             "feet_air_time": jnp.zeros(2),
             "last_contact": jnp.zeros(2, bool),
             "swing_peak": jnp.zeros(2),
             "phase_dt": 2 * jnp.pi * CONTROL_PERIOD * uniform(gait, *observation.GAIT_FREQUENCIES, 1),
             "phase": jnp.array([0, jnp.pi]),
-            "push_step": jnp.int32(0),
+            "elapsed": jnp.int32(0),
             "push_interval_steps": jnp.round(push_interval / CONTROL_PERIOD).astype(jnp.int32),
         }
+        info |= self.robot.start(seed)
         return make_data(self.physics, qpos, qvel).replace(ctrl=joints, overrides=overrides), info
 
     def first_state(self, data: Data, info: dict[str, Any], contact: jax.Array) -> State:
@@ -102,23 +113,16 @@ class FlatG1(Task):
 
     def actuate(self, state: State, action: jax.Array) -> tuple[Data, dict[str, Any]]:
         """Set the motor targets, and push the robot when it is due."""
-        info = state.info | {"seed": state.info["seed"] + 1, "push_step": state.info["push_step"] + 1}
-        targets = body.STANDING_POSE + body.ACTION_SCALE * action
-        data = state.data.replace(ctrl=targets[: self.physics.model.nu])
+        info = state.info | {"seed": state.info["seed"] + 1, "elapsed": state.info["elapsed"] + 1}
+        data = state.data.replace(ctrl=body.targets(self.robot.arrived(info, action))[: self.physics.model.nu])
         if self.settings.push_interval is None:
             return data, info
-        way, size = noise.unit(noise.streams(noise.stream(info["seed"], Noise.PUSH), 2))
-        speed = jnp.where(info["push_step"] % info["push_interval_steps"] == 0, noise.between(PUSH_SPEEDS, size), 0)
-        push = speed * jnp.array([jnp.cos(2 * np.pi * way), jnp.sin(2 * np.pi * way)])
-        return data.replace(qvel=data.qvel + jnp.pad(push, (0, len(data.qvel) - 2))), info
+        is_due = info["elapsed"] % info["push_interval_steps"] == 0
+        return pushed(data, info["seed"], is_due, (LEAST_PUSH, self.settings.push_limit)), info
 
     def observe(self, data: Data, info: dict[str, Any], contact: jax.Array) -> Observation:
         truth = self.readout.truth(data, info, contact)
-        parts = {name: truth[f"true_{name}"] for name in observation.NOISE}
-        parts |= observation.intent(info["command"], info["last_act"], info["phase"])
-        exact = jnp.concatenate([parts[name] for name in observation.ACTOR_PARTS])
-        draws = noise.uniform(noise.stream(info["seed"], Noise.OBSERVATION), len(exact))
-        actor = exact + self.observation_noise * observation.ACTOR_NOISE * draws
+        actor = self.robot.stock_inputs(truth, info)
         critic = jnp.concatenate([actor, *(truth[name] for name in observation.TRUTH_PARTS)])
         return {observation.ACTOR_KEY: actor, observation.CRITIC_KEY: critic}
 
@@ -134,11 +138,12 @@ class FlatG1(Task):
         stable = jnp.abs(data.qvel).max() < MAX_JOINT_SPEED
         reward = jnp.where(stable, sum(metrics.values()) * CONTROL_PERIOD, jnp.nan)
 
-        expired = info["step"] >= commands.STEPS
+        expired = (info["step"] >= round(self.settings.command_interval / CONTROL_PERIOD)) & (self.command is None)
         info |= {
             "step": jnp.where(record.fell | expired, 0, info["step"] + 1),
             "command": jnp.where(expired, self._draw_command(info["seed"]), info["command"]),
             "phase": jnp.fmod(info["phase"] + info["phase_dt"] + jnp.pi, 2 * jnp.pi) - jnp.pi,
+            "drift": info["drift"] + CONTROL_PERIOD / DRIFT_TIME * (record.motion_error - info["drift"]),
             "last_act": action,
             "last_contact": contact,
             "feet_air_time": info["feet_air_time"] * ~contact,
@@ -161,6 +166,7 @@ class FlatG1(Task):
             action=action,
             last_action=info["last_act"],
             command=info["command"],
+            drift=info["drift"],
             phase=info["phase"],
             fell=fell | coaching.is_past_saving(robot) if self.settings.end_early else fell,
             robot=robot,
@@ -180,7 +186,7 @@ class FlatG1(Task):
     def _draw_command(self, seed: jax.Array) -> jax.Array:
         if self.command is not None:
             return jnp.array(self.command, jnp.float32)
-        return commands.draw(noise.stream(seed, Noise.COMMAND), self.settings.forward_share)
+        return commands.draw(noise.stream(seed, Noise.COMMAND), self.settings)
 
 
 class HarnessedG1(FlatG1):

@@ -18,6 +18,7 @@ from snow_rl.robot.heading import commanded_velocity
 from snow_rl.robot.model import g1_spec
 from snow_rl.robot.step import SnowRecord, Step
 from snow_rl.sensing import belief, crampon, estimator, layout, perception
+from snow_rl.sensing.readings import Crampon
 from snow_rl.snow import rig
 from snow_rl.snow.contact import Feet, SnowContact, Springs, Substep, no_footprints
 from snow_rl.snow.grid import Grid
@@ -26,6 +27,7 @@ from snow_rl.symmetry import Mirror, Reflection
 from snow_rl.tasks import coaching
 from snow_rl.tasks.flat import STOCK, FlatG1, uniform
 from snow_rl.tasks.interface import State
+from snow_rl.tasks.robots import RealRobot
 from snow_rl.tasks.streams import Noise, Stream
 
 LEGS = [rig.Leg(sole, shin) for sole, shin in zip(body.SOLE_GEOMS, body.SHIN_BODIES, strict=True)]
@@ -50,6 +52,7 @@ class Snowing(struct.PyTreeNode):
     springs: Springs
     feet: Feet
     touch: estimator.Touch
+    lifetime: jax.Array  # of the crampons, in steps
 
 
 class SnowG1(FlatG1):
@@ -65,11 +68,14 @@ class SnowG1(FlatG1):
         sensors: Sensors = crampon.NOMINAL,
         still_arms: bool = False,
     ) -> None:
-        """`reset` draws one of `terrains` by its weight. The `blanked` blocks are idle inputs of the actor."""
+        """`reset` draws one of `terrains` by its weight. The `blanked` blocks are idle inputs of the actor.
+
+        With all of them, the real robot is a stock G1, whose odometry has no crampon either.
+        """
         spec = g1_spec()
         loaded_bodies = [*rig.fit_for_snow(spec, LEGS), *self.held_bodies]
         super().__init__(backend, settings, command, still_arms, spec, loaded_bodies)
-        self.sensors = sensors
+        self.sensors, self._is_blind = sensors, set(blanked) == set(layout.BLOCKS)
         self.contact = SnowContact(self.physics, LEGS)
         self._grounds = Ground.stacked([terrain for terrain, _ in terrains])
         self._weights = np.array([weight for _, weight in terrains], np.float32)
@@ -102,28 +108,33 @@ class SnowG1(FlatG1):
         data, info = self.draw_start(key)
         floor_friction = self.contact.firm.friction(data)
         data, springs, feet = self.contact.start(data, ground)
-        touch = estimator.Touch.first(self._measure(info, feet, ground))
-        snow = Snowing(ground, floor_friction, springs, feet, touch)
-        at_rest = Substep(data.qvel[None], data.actuator_force[None], jnp.zeros((1, len(LEGS))))
-        info["gauges"] = self.gauges(data, at_rest)
+        snow = Snowing(ground, floor_friction, springs, feet, estimator.Touch.start(), self._lifetime(info["seed"]))
+        # No crampon is trusted yet, so the map stays as Task.forget leaves it.
+        info, _ = self._sense(data, info, snow, belief.blank_map())
+        no_load = jnp.zeros((1, len(LEGS)))
+        info["gauges"] = self.gauges(data, Substep(data.qvel[None], data.actuator_force[None], no_load, no_load))
         state = self.first_state(self._above_ground(data, feet), info, self.readout.feet_on_floor(data))
-        return self._with_snow(state, data, snow, Memory(no_footprints(), belief.blank_map()))
+        return self._with_snow(state, data, Memory(no_footprints(), belief.blank_map()))
 
     def step(self, state: State, action: jax.Array) -> State:
         before, info = self.actuate(state, action)
         snow, memory = info["snow"], state.memory
         data, springs, footprints, feet, substeps = self.contact.step(
-            before, snow.springs, memory.footprints, snow.ground, snow.floor_friction, self.substeps
+            before,
+            snow.springs,
+            memory.footprints,
+            snow.ground,
+            snow.floor_friction,
+            self.substeps,
+            self.robot.drive(before, info),
         )
-        reading = self._measure(info, feet, snow.ground)
-        touch, belief_map = perception.perceive(snow.touch, memory.belief_map, reading)
-        snow = snow.replace(springs=springs, feet=feet, touch=touch)
+        info, belief_map = self._sense(data, info, snow.replace(springs=springs, feet=feet), memory.belief_map)
+        info["gauges"] = self.gauges(before, substeps)
 
         contact = self.readout.feet_on_floor(data) | (feet.spike_force.sum(axis=1) > STANDING_LOAD)
         done = self.readout.has_fallen(data) | (data.qpos[2] < feet.under.depth.mean() + STUCK_HEIGHT)
-        info |= {"snow": snow, "gauges": self.gauges(before, substeps)}
         state = self.score(self._above_ground(data, feet), info, action, contact, done)
-        return self._with_snow(state, data, snow, Memory(footprints, belief_map))
+        return self._with_snow(state, data, Memory(footprints, belief_map))
 
     def gauges(self, before: Data, substeps: Substep) -> dict[str, jax.Array]:
         """What is measured over a step's substeps, into info["gauges"]. Only scores have a use for any."""
@@ -146,8 +157,23 @@ class SnowG1(FlatG1):
     def forget(self, memory: Memory, wanted: jax.Array) -> Memory:
         return Memory(memory.footprints.forget(wanted), memory.belief_map.forget(wanted))
 
-    def _measure(self, info: dict[str, Any], feet: Feet, ground: Ground) -> crampon.Reading:
-        return crampon.measure(noise.stream(info["seed"], Noise.CRAMPON), feet, ground, self.sensors)
+    def _lifetime(self, seed: jax.Array) -> jax.Array:
+        """Half of the crampons that fail never work."""
+        chance, when = noise.uniform(noise.stream(seed, Noise.FAILURE), 2)
+        return jnp.where(jnp.abs(chance) < self.sensors.failure_share, when * self.episode_length, jnp.inf)
+
+    def raw_reading(self, info: dict[str, Any], snow: Snowing) -> Crampon:
+        measured = crampon.measure(noise.stream(info["seed"], Noise.CRAMPON), snow.feet, snow.ground, self.sensors)
+        return measured.kept(jnp.full(len(LEGS), info["elapsed"] < snow.lifetime), jnp.nan)
+
+    def _sense(self, data: Data, info: dict[str, Any], snow: Snowing, belief_map: Grid) -> tuple[dict[str, Any], Grid]:
+        raw = self.raw_reading(info, snow)
+        if isinstance(self.robot, RealRobot):
+            info, reading = self.robot.sense_with(raw, data, info, is_trusted=not self._is_blind)
+        else:
+            reading = crampon.placed_ideally(noise.stream(info["seed"], Noise.PLACE), raw, snow.feet, self.sensors)
+        touch, belief_map = perception.perceive(snow.touch, belief_map, reading)
+        return info | {"snow": snow.replace(touch=touch)}, belief_map
 
     def _above_ground(self, data: Data, feet: Feet) -> Data:
         """The stock terms read world heights. Give them heights above the level that each foot would stand at."""
@@ -157,9 +183,10 @@ class SnowG1(FlatG1):
         lift = (data.site_xpos[sites, 2] - level) / (1 + sinkage / SWING_DOUBLES_AT)
         return data.replace(qpos=data.qpos.at[2].add(-level.mean()), site_xpos=data.site_xpos.at[sites, 2].set(lift))
 
-    def _with_snow(self, state: State, data: Data, snow: Snowing, memory: Memory) -> State:
-        blocks = perception.describe(snow.touch, memory.belief_map, commanded_velocity(data, state.info["command"]))
-        sensed = perception.pack(blocks, layout.SENSED)
+    def _with_snow(self, state: State, data: Data, memory: Memory) -> State:
+        snow, orientation = state.info["snow"], self.robot.orientation(data, state.info)
+        travel = commanded_velocity(orientation, state.info["command"])
+        sensed = perception.snow_inputs(snow.touch, memory.belief_map, travel)
         under = snow.feet.under
         truth = {"truth": {"depth": perception.full_depth(under.depth, under.travel), "bearing": under.bearing}}
         added = {
@@ -167,7 +194,7 @@ class SnowG1(FlatG1):
             layout.CRITIC_KEY: jnp.concatenate([sensed, perception.pack(truth, layout.TRUTH)]),
         }
         obs = {key: jnp.concatenate([stock, added[key]]) for key, stock in state.obs.items()}
-        return state.replace(data=data, obs=obs, info=state.info | {"snow": snow}, memory=memory)
+        return state.replace(data=data, obs=obs, memory=memory)
 
 
 class HarnessedSnowG1(SnowG1):

@@ -20,3 +20,8 @@ class Noise(enum.IntEnum):
     PUSH_INTERVAL = enum.auto()
     DYNAMICS = enum.auto()
     CRAMPON = enum.auto()
+    PLACE = enum.auto()
+    GAINS = enum.auto()
+    DELAY = enum.auto()
+    FAILURE = enum.auto()
+    WAYS = enum.auto()

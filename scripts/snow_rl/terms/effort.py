@@ -3,9 +3,11 @@
 import jax
 import jax.numpy as jnp
 
+from snow_rl.robot.motors import NO_LOAD_SPEED
 from snow_rl.robot.step import Step
 
 HARMLESS_LOAD = 500.0  # N
+SAFE_SPEED = 0.45
 
 
 def torques(step: Step) -> jax.Array:
@@ -26,6 +28,12 @@ def action_rate(step: Step) -> jax.Array:
 def dof_acc(step: Step) -> jax.Array:
     """Playground's: the joints' squared accelerations."""
     return jnp.square(step.robot.joint_acceleration).sum()
+
+
+def overspeed(step: Step) -> jax.Array:
+    """The squares of how far the joints' speeds, as shares of their motors' no-load ones, are past a safe share."""
+    shares = jnp.abs(step.robot.joint_velocity) / NO_LOAD_SPEED
+    return jnp.square(jnp.maximum(shares - SAFE_SPEED, 0)).sum()
 
 
 def contact_force(step: Step) -> jax.Array:

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from snow_rl.robot.step import Step
 
 TOLERANCE = 0.25  # the squared error at which tracking earns 1/e
+SMALL_DRIFT = 0.1  # below which its cost is quadratic
 
 
 def tracking_lin_vel(step: Step) -> jax.Array:
@@ -32,6 +33,20 @@ def velocity_match(step: Step) -> jax.Array:
 def speed_error(step: Step) -> jax.Array:
     """The absolute error of the forward speed alone. A walk's sway blunts the terms that mix in the sideways one."""
     return jnp.abs(step.robot.ground_velocity[0] - step.command[0])
+
+
+def speed_drift(step: Step) -> jax.Array:
+    """The velocity's error, along the way that it has lately erred.
+
+    Over time that sums to the size of the mean error, which a walk's sway does not blunt. Unlike that mean, it answers
+    at once to each action.
+    """
+    return step.motion_error[:2] @ step.drift[:2] / jnp.sqrt(step.drift[:2] @ step.drift[:2] + SMALL_DRIFT**2)
+
+
+def turn_drift(step: Step) -> jax.Array:
+    """The same, of the turn rate."""
+    return step.motion_error[2] * step.drift[2] / jnp.hypot(step.drift[2], SMALL_DRIFT)
 
 
 def alive(step: Step) -> jax.Array:

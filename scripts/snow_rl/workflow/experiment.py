@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from snow_rl.config.arms import BASELINE, Arm
+from snow_rl.config.course import STRAIGHT, Course
 from snow_rl.config.schema import Config
 from snow_rl.config.terrain import Terrain
 from snow_rl.config.training import Simulation
@@ -39,6 +40,11 @@ def named_terrains(config: Config, names: list[str]) -> list[tuple[str, Terrain]
     return [(name, config.all_terrains[name]) for name in names]
 
 
+def named_courses(config: Config) -> list[tuple[str, Course]]:
+    """Those beside `straight`, which is always scored."""
+    return [(name, config.all_courses[name]) for name in config.evaluation.courses if name != STRAIGHT]
+
+
 def terrain_mix(config: Config, arm: Arm) -> list[tuple[Terrain, float]]:
     return [(config.all_terrains[name], weight) for name, weight in sorted(arm.finetune.terrains.items()) if weight]
 
@@ -68,11 +74,12 @@ def meshes(config: Config) -> Path | None:
 
 def description(config: Config) -> dict[str, Any]:
     """For tables/experiment.json, from which the figures and the report learn the arms and terrains."""
-    facts = {"task": config.task, "smoke": config.smoke}
+    facts: dict[str, Any] = {"task": config.task, "smoke": config.smoke}
     if config.task != "g1":
         return facts | {"arms": {}, "terrains": {}}
     arms, terrains = {}, [*config.evaluation.terrains, *config.evaluation.blanking]
     for name, arm in config.listed_arms.items():
         arms[name] = {"start": arm.start, "blank": arm.blank, "steps": arm.finetune.ppo.steps, "recipe": arm.overrides}
         terrains += [terrain for terrain, weight in arm.finetune.terrains.items() if weight]
-    return facts | {"arms": arms, "terrains": dict(named_terrains(config, terrains))}
+    facts |= {"arms": arms, "courses": dict(named_courses(config))}
+    return facts | {"terrains": dict(named_terrains(config, terrains))}

@@ -97,8 +97,7 @@ class Session:
         with contextlib.suppress(filelock.Timeout), self._lock:
             made = [store.Receipt.read(path) for path in self.graph.orders if Path(path).is_file()]
             claims.keep_only(self.config.experiment, [Path(receipt.folder) for receipt in made])
-        table = self.folder / "figures/table.md"
-        if table.is_file():
+        for table in filter(Path.is_file, (self.folder / "figures/success.md", self.folder / "figures/table.md")):
             print(f"\n{table.read_text(encoding='utf-8')}")
         print(f"Report: {self.folder / 'figures/report.html'}")
 
