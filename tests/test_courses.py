@@ -107,8 +107,10 @@ def test_evaluate_runs_a_users_course_for_several_checkpoints_and_terrains(tmp_p
     assert [(each["checkpoint"], each["terrain"]) for each in results] == cases
     assert results[0]["success"] > 0.5 > results[1]["upright"] and results[3]["upright"] > 0.5
     assert all(each["success_low"] <= each["success"] <= each["success_high"] for each in results)
-    assert 0.05 < results[0]["peak_joint_speed"] < 1 and 0.2 < results[0]["peak_torque"] < 1.001
     episodes = pd.read_csv("episodes.csv")
+    speeds = episodes["peak_joint_speed"][:8]
+    assert 0.05 < speeds.median() < 1 and results[0]["peak_joint_speed"] == pytest.approx(speeds.max(), abs=1e-3)
+    assert 0.2 < results[0]["peak_torque"] < 1.001
     assert episodes.groupby(["checkpoint", "terrain"], sort=False)["success"].mean().tolist() == [
         each["success"] for each in results
     ]

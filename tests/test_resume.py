@@ -16,6 +16,7 @@ from builders import Probe, aim, probe_trainer
 from snow_rl.checkpoint.manifest import weights_digest
 from snow_rl.errors import SnowError
 from snow_rl.ppo import loop
+from snow_rl.ppo.iteration import Trainer
 
 # Saving at every iteration takes most of the time, so most kills land inside a save.
 RUN = """
@@ -115,6 +116,7 @@ def test_step_counts_pass_32_bits(tmp_path):
     trainer = probe_trainer(Probe(aim), 2)
     start = trainer.start.normaliser
     object.__setattr__(start, "count", 2**32 - 100)
+    trainer = Trainer(trainer.task.whole, trainer.start, trainer.settings)
     assert loop.train(trainer, 0, tmp_path)[0].normaliser.count == 2**32 + 412
     huge = probe_trainer(Probe(aim), environments=8192, unroll=1024, steps=2**33)
     assert loop._row(huge, {}, [{"seconds": 0}] * 1023, 0)["steps"] == 2**33

@@ -68,7 +68,8 @@ def shifted(checkpoint):
 
 
 def reinitialised(checkpoint):
-    layers(checkpoint.policy)[1]["kernel"] = np.random.default_rng(0).normal(size=(512, 256)).astype(np.float32)
+    layer = layers(checkpoint.policy)[1]
+    layer["kernel"] = np.random.default_rng(0).normal(size=layer["kernel"].shape).astype(np.float32)
 
 
 def non_zero_row(checkpoint):
