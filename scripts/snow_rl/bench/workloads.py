@@ -79,7 +79,8 @@ class Workloads:
         return self._looped(lambda state: iterate(state)[0], trainer.initial_state(0), self.unroll)
 
     def _trainer(self, physics: Simulation) -> Trainer:
-        return Trainer(HarnessedG1(self.backend, physics), self.reference, self.settings.ppo)
+        still_arms = self.settings.network.still_arms and physics is not STOCK  # whose rival simulates them
+        return Trainer(HarnessedG1(self.backend, physics, still_arms), self.reference, self.settings.ppo)
 
     def _simulation(self, task: Task) -> Work:
         start = episodes.unstarted(task, self.count), self.key
