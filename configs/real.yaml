@@ -1,6 +1,6 @@
 # The shipped policies: trained for every command on the real robot, and also scored on `joystick`.
 experiment: real
-adapt: # from nothing, the real robot takes three times as long to learn to balance
+adapt: # from nothing, the real robot takes several times as long to learn to balance
   simulation:
     robot: real
     prompt_share: 0.25
