@@ -1,3 +1,4 @@
+import importlib.metadata
 import os
 from pathlib import Path
 
@@ -5,7 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 # Most tests spend their time compiling, and each of these halves it. Their subprocesses inherit both.
-os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
+if importlib.metadata.version("jax").startswith("0.10."):  # an XLA that does not know a flag aborts
+    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 
 settings.register_profile(
