@@ -17,12 +17,11 @@ from snow_rl.evaluation import gauges
 from snow_rl.evaluation.benchmark import RULES, walks
 from snow_rl.evaluation.play import batch_size, episode_keys, g1_policy
 from snow_rl.physics import Data
-from snow_rl.robot.heading import heading, leftward
+from snow_rl.robot.heading import ground_velocity, heading
 from snow_rl.sensing import crampon, identity, layout
 from snow_rl.tasks.flat import pushed
 from snow_rl.tasks.interface import State
 from snow_rl.tasks.streams import Noise
-from snow_rl.vectors import total
 
 PUSH = 0.5  # m/s, on the real robot as each leg starts
 JUDGED_STEPS, JUDGED_SHARE = 100, 2 / 3  # the end of a leg: its last 2 s, or this share of a shorter one
@@ -55,7 +54,7 @@ class CourseG1(gauges.GaugedG1):
 
 def record(state: State) -> dict[str, jax.Array]:
     forward = heading(state.data.orientation)
-    velocity = total(jnp.stack([forward, leftward(forward)]) * state.data.qvel[:2])
+    velocity = ground_velocity(state.data.orientation, state.data.qvel[:2])
     motion = {"velocity": velocity, "yaw": jnp.arctan2(forward[1], forward[0]), "asked": state.info["asked"]}
     return motion | gauges.record(state)
 

@@ -111,7 +111,7 @@ def shearing(run: Callable[..., pd.DataFrame]) -> pd.DataFrame:
                 terrain = level_layer(snow, layer)
                 steady = run(terrain, load * ramp, speed)[-100:].mean()
                 front = min(steady["sinkage"], body.FOOT_HEIGHT)
-                overburden = terrain.density * c.GRAVITY * (steady["sinkage"] - front / 2)
+                overburden = terrain.density * body.GRAVITY * (steady["sinkage"] - front / 2)
                 ploughing = body.SOLE_WIDTH * front * (2 * cohesion * np.sqrt(passive) + passive * overburden)
                 theory = cohesion * body.SOLE_AREA + load * np.tan(angle) + ploughing
                 rows.append({"snow": name, "layer": layer, "load": load, "drag": steady["drag"], "theory": theory})

@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-from snow_rl.vectors import direction
+from snow_rl.vectors import direction, total
 
 
 def heading(quaternion: jax.Array) -> jax.Array:
@@ -14,6 +14,12 @@ def heading(quaternion: jax.Array) -> jax.Array:
 
 def leftward(forward: jax.Array) -> jax.Array:
     return jnp.array([-forward[1], forward[0]])
+
+
+def ground_velocity(quaternion: jax.Array, velocity: jax.Array) -> jax.Array:
+    """A horizontal velocity in the world, as forward and leftward."""
+    forward = heading(quaternion)
+    return total(jnp.stack([forward, leftward(forward)]) * velocity)
 
 
 def commanded_velocity(quaternion: jax.Array, command: jax.Array) -> jax.Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from snow_rl.physics import Data
 from snow_rl.robot import body
-from snow_rl.robot.heading import heading, leftward
+from snow_rl.robot.heading import ground_velocity, heading, leftward
 from snow_rl.robot.step import FeetRecord, RobotRecord
 from snow_rl.vectors import length, total
 
@@ -65,10 +65,10 @@ class Readout:
         }
 
     def robot(self, data: Data) -> RobotRecord:
-        angles, forward = data.qpos[7:], heading(data.orientation)
+        angles = data.qpos[7:]
         return RobotRecord(
             height=data.qpos[2],
-            ground_velocity=total(jnp.stack([forward, leftward(forward)]) * data.qvel[:2]),
+            ground_velocity=ground_velocity(data.orientation, data.qvel[:2]),
             velocity=self.sensor(data, "local_linvel_pelvis"),
             gyro=self.sensor(data, "gyro_pelvis"),
             world_velocity=self.sensor(data, "global_linvel_pelvis"),

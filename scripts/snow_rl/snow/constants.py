@@ -1,6 +1,5 @@
 """Physical constants, in SI units. docs/snow.md says which are published and which are chosen."""
 
-GRAVITY = 9.81
 COMPACTED_DENSITY = 500.0
 FIRM_PRESSURE = 300e3  # ten body weights on a sole; snow that bears this counts as firm
 ICE_FRICTION = 0.1

@@ -62,7 +62,7 @@ class Column(struct.PyTreeNode):
     def passive_pressure(self, submerged: jax.Array) -> jax.Array:
         """Rankine's resistance of a wall of snow, this far below its top."""
         root_kp = self.tan_phi + jnp.sqrt(1 + self.tan_phi**2)
-        return 2 * self.cohesion * root_kp + root_kp**2 * self.density * c.GRAVITY * submerged
+        return 2 * self.cohesion * root_kp + root_kp**2 * self.density * body.GRAVITY * submerged
 
     def friction(self, floor: jax.Array | float = c.FLOOR_FRICTION) -> jax.Array:
         return jnp.where(self.icy, c.ICE_FRICTION, jnp.where(self.depth < BARE_BELOW, floor, self.tan_phi))
