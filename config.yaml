@@ -21,8 +21,8 @@ arm_recipes: # how each arm differs from `finetune`; add your own, with the keys
   scratch: {start: random, by_depth: false}
   quarter: {budget: 0.25, by_depth: false}
 
-terrains: {} # your own, beside the benchmark's seven and `varied`; see docs/snow.md
-courses: {} # your own, beside `straight` and `joystick`; see docs/robot.md
+terrains: {} # your own, beside the built-in ones; see docs/snow.md
+courses: {} # your own, beside `straight`, `joystick` and `crossing`; see docs/robot.md
 
 pretrain:
   seed: 0
@@ -35,7 +35,7 @@ pretrain:
     still_arms: true # the arms hold their pose, which leaves less to simulate and to learn
     initial_std: 0.7 # learned but independent of the state; null makes it an output of the network
   simulation: # training only: every score comes from the stock settings
-    robot: ideal # or real, as in configs/real.yaml; docs/robot.md has the differences
+    robot: ideal # or real; docs/robot.md has the differences
     prompt_share: 0 # of the real robot's episodes, in which its targets are not late
     timestep: 0.00667 # divides 0.02; stock: 0.002
     solver: auto # PGS on the native back end and Newton elsewhere, or newton (stock)
@@ -96,75 +96,98 @@ pretrain:
     smoothness: 0.03 # on the change of the mean action from step to step
     final_noise: 1 # the share of the exploration noise that is left at the end
 
-adapt: null # or overrides of the `simulation` and `ppo` above, with which a baseline trained here goes on
+adapt: # overrides of `simulation` and `ppo` above, with which a baseline trained here goes on; null skips it
+  simulation: # from nothing, the real robot takes several times as long to learn to balance
+    robot: real
+    prompt_share: 0.25
+    push_limit: 1.6
+    command_interval: 5
+    command_limits: [1, 0.55, 1]
+    zero_share: 0.2
+    forward_share: 0.1
+    rewards:
+      {alive: 3, termination: -400, speed_drift: -5, turn_drift: -1.5, tracking_ang_vel: 3, overspeed: -40,
+       joint_deviation_hip: -0.6, ang_vel_xy: -0.45, orientation: -5, feet_phase: 3, contact_force: -0.02,
+       stand_still: -3}
+  ppo: {learning_rate: 7e-4, kl_target: 0.04, entropy_coefficient: 0, smoothness: 0.02, final_noise: 0.5}
 
 finetune:
   terrains: # weights in the training mix; 0 drops one
-    {flat: 1.3, shallow: 0.3, deep: 0.3, powder: 3.5, ice: 6, crust: 3, hazard: 3, varied: 0.3}
+    {flat: 1.5, shallow: 0.5, deep: 2, powder: 2.5, ice: 4.5, crust: 3, hazard: 2.5, varied: 0.3,
+     slope: 0.7, slab: 0.5, layered: 0.5, glacier: 0.5}
   sensors: # training only
     noise: 1 # times every measurement's own
     radar_noise: 1 # a further factor, for the radar alone
-    failure_share: 0 # of episodes in which the crampons stop, half of them from the start
+    failure_share: 0.15 # of episodes in which the crampons stop, half of them from the start
   simulation:
-    robot: ideal
+    robot: real
+    prompt_share: 0.1
     timestep: 0.00667
     solver: auto
     solver_iterations: 8 # fewer do not converge on ice
     joint_friction: false
     randomise_dynamics: false
-    push_interval: null
+    push_interval: 2
+    push_limit: 0.7
     end_early: true
-    forward_share: 0.85
+    command_interval: 3.3
+    command_limits: [0.95, 0.6, 1]
+    zero_share: 0.3
+    forward_share: 0.1
     episode_length: 500
     rewards:
-      alive: 1
+      alive: 3
       tracking_lin_vel: 2.5
       tracking_ang_vel: 1
       ang_vel_xy: -0.05
       orientation: -0.5
       pose: -0.02
-      joint_deviation_hip: -0.1
+      joint_deviation_hip: 0
       joint_deviation_knee: 0
-      dof_pos_limits: -0.2
+      dof_pos_limits: -1.5
       contact_force: 0
       feet_phase: 1.7
-      termination: -500
+      stand_still: -0.3
+      termination: -600
       contact_rhythm: 0.5
-      feet_crossing: -4
+      feet_crossing: -2.5
       velocity_match: 2
-      speed_error: -5
-  curriculum: # difficulty scales snow depth and the area of ice and hazards
+      speed_drift: -6
+      turn_drift: -2.5
+      turn_error: -0.2
+      overspeed: -40
+  curriculum: # difficulty scales snow depth, slopes and the area of ice and hazards
     start: 0.7
     rate: 0.3
     fall_share: 0.5
     full_by: 200_000
   ppo:
-    steps: 2_800_000
+    steps: 4_500_000
     environments: 256
     unroll: 24
     minibatch: 768
-    epochs: 2
+    epochs: 4
     discount: 0.98
     gae_lambda: 0.85
     clip: 0.2
     value_clip: null
     value_coefficient: 0.5
     critic_share: 0.5
-    entropy_coefficient: 0.006 # a long-trained baseline explores too little for snow
+    entropy_coefficient: 0.0013
     max_gradient_norm: 1.0
     learning_rate: 1e-3
     schedule: kl
-    kl_target: 0.07
+    kl_target: 0.06
     adam_epsilon: 1e-8
     normalise_rewards: false
     mirror: true
     critic_warmup_steps: 50_000
-    smoothness: 0
-    final_noise: 0.4
+    smoothness: 0.015
+    final_noise: 0.5
 
 evaluation:
   terrains: [flat, shallow, deep, powder, ice, crust, hazard]
-  courses: [] # such as joystick; they are scored by success, beside `straight`
+  courses: [joystick] # scored by success, beside `straight`; `crossing` runs on glacier
   episodes: 128 # for each policy, terrain and course
   seed: 0
   blanking: [] # terrains on which the first arm that sees everything is also scored with each sensor block blanked

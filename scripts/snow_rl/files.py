@@ -1,20 +1,41 @@
-"""Writing that never leaves half a result, and digests of what was written."""
+"""Reading within a limit, writing that never leaves half a result, and digests of what was written."""
 
 import contextlib
 import hashlib
 import json
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from snow_rl.errors import SnowError
 
 
+def read_at_most(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise SnowError(f"cannot read {path}: {error.strerror}") from None
+    if len(content) > limit:
+        raise SnowError(f"{path} is larger than {limit} bytes, which is the limit")
+    return content
+
+
 def refuse_existing(destination: Path) -> None:
     if os.path.lexists(destination):
         raise SnowError(f"{destination} already exists; pass --overwrite to replace it")
+
+
+def refuse_to_write(file: Path, overwrite: bool, formats: Sequence[str] = ()) -> None:
+    """Before the work that would fill it."""
+    if file.is_dir():
+        raise SnowError(f"{file} is a folder; name a file")
+    if formats and file.suffix[1:].lower() not in formats:
+        raise SnowError(f"{file} must end in {' or '.join(f'.{name}' for name in formats)}")
+    if not overwrite:
+        refuse_existing(file)
 
 
 @contextlib.contextmanager

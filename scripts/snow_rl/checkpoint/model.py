@@ -19,7 +19,8 @@ STD_RANGE = 1e-6, 1e6  # Brax clips every std to this
 ASSUMED_COUNT = 200_000_000  # for a file that keeps none; it lets fine-tuning barely move the statistics
 ASSUMED_STD = 0.3  # of exploration, for an actor that outputs only its mean
 EXACT_GELU = "exact_gelu"  # PyTorch's. Brax's `gelu` is the tanh approximation
-RECORDED_FACTS = ("insertions", "layout", "layout_digest")  # of a manifest's, those that a single file keeps
+TRIMMED = "trimmed"  # the fact that an outer loop corrects the policy's command
+RECORDED_FACTS = ("insertions", "layout", "layout_digest", TRIMMED)  # of a manifest's, those that a single file keeps
 
 
 class NeedsActivation(SnowError):
@@ -162,6 +163,10 @@ class Checkpoint:
     value: Any | None
     architecture: Architecture
     manifest: dict[str, Any] | None = None
+
+    @property
+    def is_trimmed(self) -> bool:
+        return (self.manifest or {}).get(TRIMMED) is True
 
     @property
     def observation_size(self) -> Any:

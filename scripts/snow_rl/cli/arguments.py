@@ -22,3 +22,11 @@ def add_activation(parser: argparse.ArgumentParser) -> None:
 def add_assume_layout(parser: argparse.ArgumentParser) -> None:
     summary = "vouch that a policy with no record of its 156 inputs reads snow-rl's channels, in their order and scales"
     parser.add_argument("--assume-layout", action="store_true", help=summary)
+
+
+def add_configfile(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--configfile", action="append", default=[], help="a config with your terrains and courses")
+
+
+def add_overwrite(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")

@@ -1,9 +1,10 @@
 """Courses: what a robot is told to do while it is scored."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from snow_rl.config.terrain import Terrain
 from snow_rl.config.training import CONTROL_PERIOD, Robot
 from snow_rl.config.values import Real, Section
 
@@ -24,7 +25,11 @@ class Leg(Section):
 
 class Course(Section):
     robot: Robot = "real"
+    judge: Literal["tracking", "crossing"] = "tracking"
     legs: Annotated[list[Leg], Field(min_length=1)]
+
+    def suits(self, terrain: Terrain) -> bool:
+        return self.judge != "crossing" or terrain.crevasse is not None
 
     @model_validator(mode="after")
     def _not_too_long(self) -> Self:
@@ -34,4 +39,7 @@ class Course(Section):
 
 
 _JOYSTICK = (0.6, 0, 0), (0.3, 0, 0.6), (0, 0.3, 0), (-0.3, 0, 0), (0, 0, 0)
-COURSES = {"joystick": Course(legs=[Leg(command=command, seconds=3, either_way=True) for command in _JOYSTICK])}
+COURSES = {
+    "joystick": Course(legs=[Leg(command=command, seconds=3, either_way=True) for command in _JOYSTICK]),
+    "crossing": Course(judge="crossing", legs=[Leg(command=(0.6, 0, 0), seconds=10)]),
+}

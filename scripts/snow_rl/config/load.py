@@ -11,6 +11,7 @@ from snow_rl.config.layers import merged, nested
 from snow_rl.config.schema import Config
 from snow_rl.config.values import explain
 from snow_rl.errors import SnowError
+from snow_rl.files import read_at_most
 from snow_rl.resources import ROOT, user_path
 
 MAX_BYTES = 2**20
@@ -29,14 +30,7 @@ class AsTyped(yaml.SafeLoader):
 
 def read_yaml(path: Path, loader: type[yaml.SafeLoader] = yaml.SafeLoader) -> Any:
     """Like yaml.safe_load, but a repeated key is an error instead of a silent loss."""
-    try:
-        with path.open("rb") as file:
-            text = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise SnowError(f"cannot read {path}: {error.strerror}") from None
-    if len(text) > MAX_BYTES:
-        raise SnowError(f"{path} is larger than {MAX_BYTES} bytes, which is the limit")
-    return _parse(text, str(path), loader)
+    return _parse(read_at_most(path, MAX_BYTES), str(path), loader)
 
 
 def _parse(text: str | bytes, origin: str, loader: type[yaml.SafeLoader]) -> Any:

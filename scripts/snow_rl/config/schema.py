@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError, model_validator
 from snow_rl.config.arms import BASELINE, Arm, Finetune, Recipe, make_arm, swept_arms
 from snow_rl.config.course import COURSES, STRAIGHT, Course
 from snow_rl.config.layers import merged
-from snow_rl.config.terrain import BENCHMARK, VARIED, Terrain
+from snow_rl.config.terrain import BENCHMARK, FIELD, VARIED, Terrain
 from snow_rl.config.training import MAX_ENVIRONMENTS, Pretrain
 from snow_rl.config.values import Distinct, Integer, Name, Real, Section, Seed, explain, unknown
 from snow_rl.errors import SnowError
@@ -70,7 +70,7 @@ class Config(Section):
 
     @functools.cached_property
     def all_terrains(self) -> dict[str, Terrain]:
-        return BENCHMARK | {"varied": VARIED} | self.terrains
+        return BENCHMARK | {"varied": VARIED} | FIELD | self.terrains
 
     @functools.cached_property
     def all_courses(self) -> dict[str, Course]:
@@ -79,7 +79,7 @@ class Config(Section):
     @functools.cached_property
     def adapted(self) -> Pretrain | None:
         """The settings with which a baseline that is trained here goes on."""
-        if self.adapt is None:
+        if self.adapt is None or self.task != "g1":
             return None
         try:
             return Pretrain.model_validate(merged(self.pretrain.model_dump(), self.adapt.model_dump()))
@@ -130,10 +130,9 @@ class Config(Section):
             raise ValueError("backend: the native back end runs on the CPU, so it cannot have device 'gpu'")
         if self.task != "g1" and self.baseline:
             raise ValueError("baseline: only the g1 task starts from a checkpoint")
-        if self.adapted and self.task != "g1":
-            raise ValueError("adapt: only the g1 task has a baseline to adapt")
         if self.replicates > 1 and (self.baseline or self.task != "g1"):
             raise ValueError("replicates: each trains a G1 baseline of its own, and this run trains none; use seeds")
+        _ = self.adapted  # which checks it
         self._check_arms()
         self._check_terrains()
         self._check_courses()

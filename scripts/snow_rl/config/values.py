@@ -34,6 +34,16 @@ def _distinct(values: list[T]) -> list[T]:
     return values
 
 
+def _paired(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else (value, value)
+
+
+def _ascending(pair: tuple[Any, Any]) -> tuple[Any, Any]:
+    if pair[0] > pair[1]:
+        raise ValueError("a range lists its lower end first")
+    return pair
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     """A message for a name that is not among `known`, with the likeliest correction."""
     known = list(known)
@@ -64,6 +74,7 @@ Seed = Annotated[Integer, Field(ge=0, lt=2**31)]
 # Names become folders and table cells, so they hold nothing that a path or a shell would interpret.
 Name = Annotated[str, Field(pattern=r"^[\p{L}\p{N}][\w.-]*$", max_length=64, coerce_numbers_to_str=True)]
 Distinct = Annotated[list[T], BeforeValidator(_listed), AfterValidator(_distinct), Field(max_length=1000)]
+Span = Annotated[tuple[T, T], BeforeValidator(_paired), AfterValidator(_ascending)]  # a range, or one value
 
 
 class Section(BaseModel):

@@ -13,7 +13,7 @@ from flax import struct
 from numpy.typing import ArrayLike
 
 from snow_rl.config.training import CONTROL_PERIOD
-from snow_rl.deploy.description import USES_CRAMPON, describe
+from snow_rl.deploy.description import USES_CRAMPON, USES_TRIM, describe
 from snow_rl.errors import SnowError
 from snow_rl.files import first_line
 from snow_rl.resources import user_path
@@ -22,6 +22,7 @@ from snow_rl.robot.heading import commanded_velocity
 from snow_rl.robot.observation import GAIT_FREQUENCIES
 from snow_rl.sensing import belief, estimator, layout, odometry, onboard, perception
 from snow_rl.sensing.readings import Body, Crampon
+from snow_rl.sensing.trim import Trim
 from snow_rl.snow.grid import Grid
 
 JOINTS = len(body.JOINTS)
@@ -35,19 +36,29 @@ class Estimates(struct.PyTreeNode):
     odometry: odometry.Odometry
     touch: estimator.Touch
     belief_map: Grid
+    trim: Trim
 
 
-@functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
+@functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
 def _observe(
-    uses_crampon: bool, known: Estimates, sensed: Body, crampon: Crampon, command: Any, last_action: Any, phase: Any
+    uses_crampon: bool,
+    uses_trim: bool,
+    known: Estimates,
+    sensed: Body,
+    crampon: Crampon,
+    asked: Any,
+    last_action: Any,
+    phase: Any,
 ) -> tuple[Estimates, jax.Array]:
     moved, reading = odometry.update(known.odometry, sensed, crampon, uses_crampon)
+    command = known.trim.applied(asked)
+    trim = known.trim.after(asked, sensed, moved) if uses_trim else known.trim
     touch, belief_map, snow = known.touch, known.belief_map, jnp.zeros(len(layout.SENSED))
     if uses_crampon:
         touch, belief_map = perception.perceive(touch, belief_map, reading)
         snow = perception.snow_inputs(touch, belief_map, commanded_velocity(sensed.quaternion, command))
     stock = onboard.stock_inputs(sensed, moved, command, last_action, phase)
-    return Estimates(moved, touch, belief_map), jnp.concatenate([stock, snow])
+    return Estimates(moved, touch, belief_map, trim), jnp.concatenate([stock, snow])
 
 
 class Controller:
@@ -68,13 +79,14 @@ class Controller:
         self.stiffness, self.damping = np.array(expected["stiffness"]), np.array(expected["damping"])
         self.default_pose = np.array(expected["default_pose"])
         self.uses_crampon = metadata.get(USES_CRAMPON) == "true"
+        self.uses_trim = metadata.get(USES_TRIM) == "true"
         self.reset()
         for _ in range(2):  # compile now, and not while the robot waits
             self.step(np.zeros(3), *AT_REST)
         self.reset()
 
     def reset(self) -> None:
-        start = Estimates(odometry.Odometry.start(), estimator.Touch.start(), belief.blank_map())
+        start = Estimates(odometry.Odometry.start(), estimator.Touch.start(), belief.blank_map(), Trim.start())
         self._known = jax.tree.map(lambda leaf: jax.device_put(np.array(leaf), jax.devices("cpu")[0]), start)
         self._steps, self._last_crampon = 0, Crampon.absent()
         self._actions = [np.zeros(JOINTS, np.float32)] * 2  # the one before the latest, which is an input, comes first
@@ -104,7 +116,9 @@ class Controller:
 
         turns = self._gait_frequency * CONTROL_PERIOD * max(self._steps - 1, 0)
         phase = np.float32(2 * np.pi * (turns % 1) + np.array([0, np.pi]))
-        self._known, obs = _observe(self.uses_crampon, self._known, sensed, fresh, command, self._actions[0], phase)
+        self._known, obs = _observe(
+            self.uses_crampon, self.uses_trim, self._known, sensed, fresh, command, self._actions[0], phase
+        )
         action = self._session.run(None, {self._input.name: np.asarray(obs)[None, : self._input.shape[-1]]})[0][0]
         if not np.isfinite(action).all():
             raise SnowError("the policy's action is not finite; check the readings' units, and call reset()")

@@ -9,7 +9,7 @@ from snow_rl.robot import body
 from snow_rl.robot.observation import ACTOR_NAMES, ACTOR_UNITS, GAIT_FREQUENCIES
 from snow_rl.sensing import layout
 
-USES_CRAMPON = "uses_crampon"
+USES_CRAMPON, USES_TRIM = "uses_crampon", "uses_trim"
 
 
 def describe(inputs: int) -> dict[str, Any]:

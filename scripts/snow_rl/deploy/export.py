@@ -10,7 +10,7 @@ from snow_rl.checkpoint.export import export, export_graph
 from snow_rl.checkpoint.formats import format_of
 from snow_rl.checkpoint.locate import locate
 from snow_rl.checkpoint.model import Checkpoint, input_size
-from snow_rl.deploy.description import USES_CRAMPON, describe
+from snow_rl.deploy.description import USES_CRAMPON, USES_TRIM, describe
 from snow_rl.errors import SnowError
 from snow_rl.robot.body import JOINTS
 from snow_rl.sensing import identity, layout
@@ -21,7 +21,7 @@ def _metadata(checkpoint: Checkpoint) -> dict[str, str]:
     inputs, is_snow = input_size(checkpoint.policy), identity.has_snow_layout(checkpoint)
     if checkpoint.action_size != len(JOINTS) or not (is_snow or inputs == layout.STOCK_SIZES[layout.ACTOR_KEY]):
         return {}
-    described = describe(inputs) | {USES_CRAMPON: identity.reads_crampon(checkpoint)}
+    described = describe(inputs) | {USES_CRAMPON: identity.reads_crampon(checkpoint), USES_TRIM: checkpoint.is_trimmed}
     snow = identity.stamp() | {"channels": ",".join(layout.actor_channel_names())} if is_snow else {}
     return snow | {key: json.dumps(value) for key, value in described.items()}
 

@@ -26,6 +26,7 @@ from snow_rl.evaluation.play import (
 from snow_rl.robot.body import BODY_WEIGHT
 from snow_rl.robot.heading import heading
 from snow_rl.sensing import layout
+from snow_rl.snow import instances
 from snow_rl.snow.terrain import Ground
 from snow_rl.tasks.interface import State
 from snow_rl.tasks.snow import HELD_OUT, STANDING_LOAD, SnowG1
@@ -69,7 +70,7 @@ def walks(
     def run(wanted: np.ndarray, keys: np.ndarray, grounds: Ground) -> Any:
         return summary(play(task, policy, started(held_out_start, task, keys, grounds), steps, record, wanted))
 
-    return in_chunks(run, keys, Ground.stacked(terrains), size=size)
+    return in_chunks(run, keys, Ground.stacked(instances.held_out(terrains, keys)), size=size)
 
 
 class Benchmark:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from snow_rl.config.terrain import SNOWS, Snow, Terrain
 from snow_rl.config.training import CONTROL_PERIOD
-from snow_rl.physics import make_data, make_physics
+from snow_rl.physics import GRAVITY, make_data, make_physics
 from snow_rl.robot import body
 from snow_rl.snow import constants as c
 from snow_rl.snow import rig
@@ -65,6 +65,7 @@ def bevameter(backend: str = "native", timestep: float = 0.002) -> Callable[...,
         data = make_data(physics, jnp.zeros(3).at[2].set(ground.column(jnp.zeros(2)).standing_sinkage), jnp.zeros(3))
         friction, substeps = contact.firm.friction(data), round(CONTROL_PERIOD / timestep)
         data, springs, _ = contact.start(data, ground)
+        data = data.replace(overrides=data.overrides | {GRAVITY: jnp.zeros(3)})
 
         def step(carry: Any, control: jax.Array) -> tuple[Any, dict[str, jax.Array]]:
             data, springs, footprints = carry

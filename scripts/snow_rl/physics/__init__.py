@@ -7,9 +7,9 @@ import mujoco
 
 from snow_rl.errors import SnowError
 from snow_rl.physics.compiled import keep_compiled_programs
-from snow_rl.physics.interface import Data, Physics, make_data
+from snow_rl.physics.interface import GRAVITY, Data, Physics, make_data
 
-__all__ = ["Data", "Physics", "choose_backend", "make_data", "make_physics"]
+__all__ = ["GRAVITY", "Data", "Physics", "choose_backend", "make_data", "make_physics"]
 
 
 def choose_backend(backend: str = "auto", device: str = "auto") -> str:

@@ -7,9 +7,12 @@ import jax.numpy as jnp
 import mujoco
 from flax import struct
 
+from snow_rl.vectors import direction
+
 # Fields that have the same name and shape in MjData and mjx.Data.
 INPUTS = ("qpos", "qvel", "ctrl", "qacc_warmstart", "mocap_pos", "mocap_quat")
 OUTPUTS = ("qpos", "qvel", "qacc_warmstart", "qacc", "sensordata", "site_xpos", "site_xmat", "actuator_force")
+GRAVITY = "opt.gravity"  # among the overrides
 
 
 class Data(struct.PyTreeNode):
@@ -34,6 +37,11 @@ class Data(struct.PyTreeNode):
     def orientation(self) -> jax.Array:
         """Of a model whose first joint is free."""
         return self.qpos[3:7]
+
+    @property
+    def up(self) -> jax.Array:
+        """The unit vector against gravity."""
+        return direction(-self.overrides[GRAVITY]) if GRAVITY in self.overrides else jnp.array([0.0, 0.0, 1.0])
 
 
 class Physics(Protocol):

@@ -36,5 +36,5 @@ def through_mjx(
 ) -> Data:
     applied = blank.xfrc_applied.at[jnp.array(bodies, int)].set(data.wrench)
     full = blank.replace(xfrc_applied=applied, **{name: getattr(data, name) for name in INPUTS})
-    full = function(model.replace(**data.overrides), full)
+    full = function(model.tree_replace(data.overrides), full)
     return data.replace(**{name: getattr(full, name) for name in OUTPUTS})

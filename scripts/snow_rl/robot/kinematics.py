@@ -6,6 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from snow_rl.vectors import direction, total
+
 X, Y, Z = range(3)
 THIGH_RAKE = 0.1749  # rad by which the hip's roll axis is pitched up, and the knee's frame back down
 
@@ -38,6 +40,16 @@ def rotated(quaternion: jax.Array, vector: jax.Array) -> jax.Array:
 
 def unrotated(quaternion: jax.Array, vector: jax.Array) -> jax.Array:
     return rotated(quaternion * np.array([1, -1, -1, -1], np.float32), vector)
+
+
+def composed(second: jax.Array, first: jax.Array) -> jax.Array:
+    w, axis = second[0] * first[0] - total(second[1:] * first[1:]), jnp.cross(second[1:], first[1:])
+    return jnp.hstack([w, second[0] * first[1:] + first[0] * second[1:] + axis])
+
+
+def levelling(up: jax.Array) -> jax.Array:
+    """The shortest rotation that takes this unit vector to z."""
+    return direction(jnp.array([1 + up[2], up[1], -up[0], 0]))
 
 
 def _turned(vector: Vector, axis: int, angle: jax.Array | float) -> Vector:

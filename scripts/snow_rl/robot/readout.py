@@ -10,6 +10,7 @@ import numpy as np
 from snow_rl.physics import Data
 from snow_rl.robot import body
 from snow_rl.robot.heading import ground_velocity, heading, leftward
+from snow_rl.robot.kinematics import levelling, rotated
 from snow_rl.robot.step import FeetRecord, RobotRecord
 from snow_rl.vectors import length, total
 
@@ -52,7 +53,7 @@ class Readout:
         return {
             "true_gyro": self.sensor(data, "gyro_pelvis"),
             "acceleration": self.sensor(data, "accelerometer_pelvis"),
-            "true_gravity": -data.site_xmat[self._model.site(body.IMU).id, 2],
+            "true_gravity": -total(data.site_xmat[self._model.site(body.IMU).id] * data.up[:, None], axis=0),
             "true_linear_velocity": self.sensor(data, "local_linvel_pelvis"),
             "world_spin": self.sensor(data, "global_angvel_pelvis"),
             "true_joint_offset": self.joint_offset(data),
@@ -73,7 +74,7 @@ class Readout:
             gyro=self.sensor(data, "gyro_pelvis"),
             world_velocity=self.sensor(data, "global_linvel_pelvis"),
             world_spin=self.sensor(data, "global_angvel_pelvis"),
-            torso_axis=self.sensor(data, "upvector_torso"),
+            torso_axis=rotated(levelling(data.up), self.sensor(data, "upvector_torso")),
             torso_world_velocity=self.sensor(data, "global_linvel_torso"),
             torso_world_spin=self.sensor(data, "global_angvel_torso"),
             joint_offset=self.joint_offset(data),

@@ -1,4 +1,7 @@
-"""The record of one control step that every reward term reads. Units are SI, and pairs are (left, right)."""
+"""The record of one control step that every reward term reads. Units are SI, and pairs are (left, right).
+
+On a slope, heights, "horizontal" and "the world" go by the ground.
+"""
 
 from dataclasses import dataclass
 
@@ -14,7 +17,7 @@ class RobotRecord:
     gyro: Array  # (3,) the same frame's rate of turn
     world_velocity: Array  # (3,) of the pelvis's IMU
     world_spin: Array  # (3,)
-    torso_axis: Array  # (3,) the torso's upward unit vector, in the world
+    torso_axis: Array  # (3,) the torso's upward unit vector, with z against gravity
     torso_world_velocity: Array  # (3,)
     torso_world_spin: Array  # (3,)
     joint_offset: Array  # (29,) from the standing pose
@@ -52,7 +55,7 @@ class SnowRecord:
 class Step:
     action: Array  # (29,)
     last_action: Array  # (29,) of the step before
-    command: Array  # (3,) forward and leftward speed, and turn rate
+    command: Array  # (3,) forward and leftward speed, and turn rate; the speeds fall to zero before a weak bridge
     drift: Array  # (3,) how far the motion has lately been above the command, averaged over about a stride
     phase: Array  # (2,) of the gait clock, from -π to π; 0 is mid-swing
     fell: Array  # ()

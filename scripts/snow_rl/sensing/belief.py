@@ -10,7 +10,7 @@ from jax.scipy.special import erf
 
 from snow_rl.robot.body import BEARING_CAP, BODY_WEIGHT, SOLE_AREA
 from snow_rl.sensing.readings import Radar
-from snow_rl.snow.constants import COMPACTED_DENSITY, SAFE_SINKAGE
+from snow_rl.snow.constants import BRIDGE_STRENGTH, COMPACTED_DENSITY, SAFE_SINKAGE, THINNEST_CRUST
 from snow_rl.snow.grid import CELL, Grid
 
 
@@ -42,8 +42,9 @@ RADAR_STD = _constants(depth=0.016, travel=0.02, crust=0.11 * BODY_WEIGHT, ice=0
 # Echoes from one stance repeat their rounding error, and a cell is not uniform, so certainty has a limit.
 SETTLED_STD = _constants(depth=0.006, travel=0.005, crust=0.04 * BODY_WEIGHT, ice=0.15)
 ROUGHNESS = _constants(depth=0.025, travel=0.025, crust=0.1, ice=0)  # further std, as a share of the mean
-THINNEST_CRUST = 0.2 * BODY_WEIGHT
 SHALLOWEST_HOLLOW = 0.05  # m of travel beyond the snow's depth
+CREVASSE_HOLLOW = 0.5  # m, past which a hollow is taken for one
+LOOSE_COVER = 0.1  # m at the top of its bridge that are taken to bear nothing
 NEIGHBOURS = np.array([[1, 0], [-1, 0], [0, 1], [0, -1], [0, 0]], np.float32)
 DILUTION = 1 + 0.6 * np.square(NEIGHBOURS).sum(axis=1, keepdims=True)  # of evidence, in the cells around it
 # As products, these take XLA a fifth of the time that it needs to join or repeat the same numbers.
@@ -132,8 +133,11 @@ def believe(belief_map: Grid, xy: jax.Array) -> Belief:
 
 
 def radar_evidence(radar: Radar) -> Evidence:
-    travel = radar.depth * jnp.maximum(1 - radar.density / COMPACTED_DENSITY, 0) + radar.hollow
-    value = Properties(radar.depth, travel, radar.crust, radar.ice).stacked()
+    """A bridge that is thick enough to be as good as firm ground counts as that."""
+    is_sound = (radar.hollow > CREVASSE_HOLLOW) & (BRIDGE_STRENGTH * (radar.depth - LOOSE_COVER) > BEARING_CAP)
+    depth, hollow = jnp.where(is_sound, LOOSE_COVER, radar.depth), jnp.where(is_sound, 0.0, radar.hollow)
+    travel = depth * jnp.maximum(1 - radar.density / COMPACTED_DENSITY, 0) + hollow
+    value = Properties(depth, travel, radar.crust, radar.ice).stacked()
     return Evidence(radar.spot, value, jnp.broadcast_to(RADAR_STD**-2, value.shape))
 
 

@@ -14,7 +14,7 @@ from snow_rl.vectors import direction
 
 FORCE_NOISE = 1.2
 PENETRATION_NOISE = 0.35e-3
-RANGE_RESOLUTION = 0.04
+RANGE_RESOLUTION, RADAR_RANGE = 0.04, 2.0
 DROPOUT = 0.003
 VELOCITY_NOISE = 0.03  # from the IMU
 POSITION_NOISE = 0.005
@@ -39,8 +39,8 @@ def measure(seed: jax.Array, feet: Feet, ground: Ground, sensors: Sensors = NOMI
     spot = noise.uniform(scan_seed, 2 * BEAMS).reshape(count, BEAMS, 2) * RADAR_SCAN + RADAR_BANDS
     seen = ground.column(feet.sole.position[:, None, :2] + along_world(spot, toe[:, None]))
     surface, underside, bottom = (
-        _rounded(feet.sole.position[:, 2:] - height, radar_noise * RANGE_RESOLUTION)
-        for height in (seen.depth, 0.0, -seen.hollow)
+        _rounded(jnp.minimum(feet.sole.position[:, 2:] - height, RADAR_RANGE), radar_noise * RANGE_RESOLUTION)
+        for height in (seen.depth, -seen.span, -seen.span - seen.hollow)
     )
     turned_back = toe * np.array([1, -1], np.float32)
     return Crampon(

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from snow_rl import noise
 from snow_rl.physics import Data
 from snow_rl.robot import body
+from snow_rl.robot.kinematics import composed, levelling
 from snow_rl.robot.observation import NOISE
 from snow_rl.robot.readout import Readout, every_joint
 from snow_rl.sensing.readings import Body
@@ -21,8 +22,8 @@ def measure(seed: jax.Array, readout: Readout, data: Data, level: float = 1.0) -
         return values + level * most * noise.uniform(next(seeds), len(values))
 
     # A small turn about each axis, in rad, moves the unit vector of gravity by as much.
-    half_turn, (w, axis) = noisy(jnp.zeros(3), NOISE["gravity"]) / 2, jnp.split(data.orientation, [1])
-    quaternion = jnp.hstack([w - (axis * half_turn).sum(), axis + w * half_turn + jnp.cross(axis, half_turn)])
+    error = jnp.hstack([1.0, noisy(jnp.zeros(3), NOISE["gravity"]) / 2])
+    quaternion = composed(composed(levelling(data.up), data.orientation), error)
     return Body(
         quaternion=direction(quaternion),
         gyro=noisy(readout.sensor(data, "gyro_pelvis"), NOISE["gyro"]),

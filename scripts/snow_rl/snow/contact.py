@@ -4,7 +4,7 @@ A control step has three parts:
 
 1. Survey. Read the terrain and the footprints under and ahead of each foot, and move its plane to the firm layer.
 2. Substeps. Turn the legs' motion into the soft snow's forces, and let MuJoCo step with them and the planes.
-3. Mark. Break any crust that was overloaded, and press the soles' depth into the footprints.
+3. Mark. Break any crust or bridge that was overloaded, and press the soles' depth into the footprints.
 
 Arrays are (leg, ...), or (leg, probe, ...) where they differ between a sole's four spikes or along a shin.
 """
@@ -17,16 +17,18 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
-from snow_rl.physics import Data, Physics
+from snow_rl.physics import GRAVITY, Data, Physics
 from snow_rl.robot.body import FOOT_HEIGHT, SHIN_SEGMENT, SHIN_WIDTH, SOLE_AREA, SOLE_LENGTH, SOLE_WIDTH
 from snow_rl.snow import firm, rig, soft
+from snow_rl.snow.column import BARE_BELOW, Column
 from snow_rl.snow.grid import CELL, Grid
-from snow_rl.snow.terrain import BARE_BELOW, Column, Ground
+from snow_rl.snow.terrain import Ground
 from snow_rl.vectors import direction, length, total
 
 UNDER_CRUST = 0.04  # a sole this far below a crust came in from the side, and has broken it
 SPIKES_BITE = 0.003  # this near to the firm layer; a sliding contact hops, so its force cannot tell
 BROKEN_MARK = 2 * BARE_BELOW  # the least footprint, which records that a crust is gone
+COLLAPSE_MARK = 0.1  # below the snow; a footprint deeper than the snow records that a bridge is gone
 NO_WALL = -1e3  # the top of a wall that nothing can reach down to
 FOOTPRINT_CELLS = 64
 # Points that cover a sole densely enough to mark every cell under it, and the spike nearest to each.
@@ -41,7 +43,7 @@ class Springs(struct.PyTreeNode):
 
 
 class Surroundings(struct.PyTreeNode):
-    """The snow around each foot, surveyed once a control step. A broken crust counts as none."""
+    """The snow around each foot, surveyed once a control step. A broken crust or bridge counts as none."""
 
     under: Column
     surface: jax.Array  # above each spike
@@ -75,6 +77,10 @@ def _per_probe(tree: Any) -> Any:
     return jax.tree.map(lambda leaf: leaf[:, None], tree)
 
 
+def _kept(column: Column, crust: jax.Array, bridge: jax.Array) -> Column:
+    return column.replace(crust=jnp.where(crust, column.crust, 0.0), bridge=jnp.where(bridge, column.bridge, 0.0))
+
+
 class SnowContact:
     def __init__(self, physics: Physics, legs: Sequence[rig.Leg]) -> None:
         """`physics` runs a model prepared by rig.fit_for_snow."""
@@ -90,9 +96,10 @@ class SnowContact:
         sole = self.soles.motion(self.physics.forward(data))
         under = ground.column(sole.position[:, :2])
         lift = (under.depth - under.standing_sinkage).max()
+        under = under.replace(crust=jnp.where(under.standing_sinkage > 0, 0.0, under.crust))
         sole = sole.replace(position=sole.position.at[:, 2].add(lift))
         plane = firm.plane_under(sole, under, ground.relative_slope(sole.position[:, :2]))
-        data = data.replace(qpos=data.qpos.at[2].add(lift))
+        data = data.replace(qpos=data.qpos.at[2].add(lift), overrides=data.overrides | {GRAVITY: ground.gravity})
         data = self.physics.forward(self.firm.placed(data, plane, under.friction(self.firm.friction(data))))
         spikes = sole.points(rig.SPIKES)
         shin = self._shins.motion(data).points(rig.SHIN_PROBES) if self._shins else spikes
@@ -128,15 +135,17 @@ class SnowContact:
         (data, springs, support), history = jax.lax.scan(substep, start, self._read_between_substeps | is_last)
 
         sole = self.soles.motion(data)
-        has_crust = around.under.crust > 0
-        overloaded = history.firm_load.mean(axis=0) > around.under.crust
+        under, firm_load = around.under, history.firm_load.mean(axis=0)
+        collapsed = (under.bridge > 0) & (firm_load + history.soft_load.mean(axis=0) > under.bridge)
+        broke = (under.crust > 0) & ((firm_load > under.crust) | collapsed)
         feet = Feet(
             sole=sole,
-            under=around.under.replace(crust=jnp.where(overloaded, 0.0, around.under.crust)),
+            under=_kept(under, crust=~broke, bridge=~collapsed),
             spike_force=support + self.firm.load_by_spike(data, sole),
             penetration=jnp.maximum(around.surface - sole.points(rig.SPIKES)[..., 2], 0),
         )
-        footprints = _marked(footprints, feet, around.surface - springs.floor, broke=has_crust & overloaded)
+        least_mark = jnp.where(collapsed, under.depth + COLLAPSE_MARK, broke * BROKEN_MARK)
+        footprints = _marked(footprints, feet, around.surface - springs.floor, least_mark)
         return data, springs, footprints, feet, history
 
     def _survey(
@@ -152,10 +161,11 @@ class SnowContact:
         pressed = footprints.read(jnp.concatenate([places, spikes[..., :2]], axis=1))[..., 0]
         pressed_places, pressed_spikes = pressed[:, :2], pressed[:, 2:]
         columns = ground.column(places)
-        columns = columns.replace(crust=jnp.where(pressed_places < BARE_BELOW, columns.crust, 0.0))
+        columns = _kept(columns, crust=pressed_places < BARE_BELOW, bridge=pressed_places < columns.depth + BROKEN_MARK)
         under = jax.tree.map(lambda leaf: leaf[:, 0], columns)
         wall = jax.tree.map(lambda leaf: leaf[:, 1], columns)
-        under = under.replace(crust=jnp.where(sole.position[:, 2] > under.depth - UNDER_CRUST, under.crust, 0.0))
+        height = sole.position[:, 2]
+        under = _kept(under, crust=height > under.depth - UNDER_CRUST, bridge=height > -UNDER_CRUST)
 
         slope = ground.relative_slope(centre)
         surface = under.depth[:, None] * (1 + total((spikes[..., :2] - centre[:, None]) * slope[:, None]))
@@ -221,11 +231,11 @@ def _wrench(frame: rig.Motion, levers: np.ndarray, horizontal: jax.Array, vertic
     return jnp.stack([total(part) for part in (*push, *moment)], axis=-1)
 
 
-def _marked(footprints: Grid, feet: Feet, yielded: jax.Array, broke: jax.Array) -> Grid:
+def _marked(footprints: Grid, feet: Feet, yielded: jax.Array, least: jax.Array) -> Grid:
     """`yielded` is how far the snow under each spike has been pressed down."""
     # A sole marks no deeper than it reaches, or a lifted one would drag its last footprint along below it.
     pressed = jnp.minimum(yielded, feet.penetration)
-    pressed = jnp.maximum(pressed, jnp.where(broke[:, None], BROKEN_MARK, 0.0))
+    pressed = jnp.maximum(pressed, least[:, None])
     pressed = jnp.where(feet.under.crust[:, None] > 0, 0.0, pressed)
     points = jnp.concatenate([feet.sole.points(STAMP), feet.sole.position[:, None]], axis=1)
     depths = jnp.concatenate([pressed[:, STAMP_SPIKE], pressed.mean(axis=1, keepdims=True)], axis=1)

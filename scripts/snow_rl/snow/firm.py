@@ -10,7 +10,7 @@ import numpy as np
 
 from snow_rl.physics import Data
 from snow_rl.snow import rig
-from snow_rl.snow.terrain import Column
+from snow_rl.snow.column import Column
 from snow_rl.vectors import direction, length, total
 
 

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 
 from snow_rl.robot.body import SOLE_AREA, SOLE_LENGTH, SOLE_WIDTH
-from snow_rl.snow.terrain import Column
+from snow_rl.snow.column import Column
 from snow_rl.vectors import length
 
 # Per probe, and as stiff as an explicit step of 6.7 ms allows. They shape only the elastic range below yield.

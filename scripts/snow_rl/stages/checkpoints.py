@@ -15,4 +15,4 @@ def save(checkpoint: Checkpoint, folder: Path) -> str:
     variances = {key: values.tolist() for key, values in by_key(normaliser.summed_variance).items()}
     layout = (checkpoint.manifest or {}).get("layout_digest")
     counts = float(normaliser.count), float(normaliser.std_eps)
-    return json_digest([weights_digest(checkpoint), variances, counts, layout])
+    return json_digest([weights_digest(checkpoint), variances, counts, layout, checkpoint.is_trimmed])

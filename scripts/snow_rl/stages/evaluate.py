@@ -25,7 +25,7 @@ def run(context: Context) -> None:
     rules = RULES.model_copy(update={"timestep": settings["timestep"]})
     policy = storage.load(context.inputs["policy"])
     benchmark = Benchmark(policy, context.backend, rules)
-    cases = len(settings["terrains"]) * (1 + len(settings["courses"]))
+    cases = len(settings["terrains"]) + sum(len(terrains) for _, _, terrains in settings["courses"])
     cases += settings["by_depth"] + len(settings["blanking"]) * len(BLANKINGS)
     bar = tqdm(desc=context.name, total=cases, unit="case", mininterval=5)
 
@@ -42,9 +42,9 @@ def run(context: Context) -> None:
         table.insert(0, "terrain", name)
         return table
 
-    def trials(name: str, course: dict[str, Any]) -> Iterator[pd.DataFrame]:
+    def trials(name: str, course: dict[str, Any], terrains: list[Any]) -> Iterator[pd.DataFrame]:
         trial = Trial(policy, Course(**course), context.backend, rules)
-        for terrain_name, terrain in settings["terrains"]:
+        for terrain_name, terrain in terrains:
             table = rows([terrain, course], functools.partial(trial.episodes, Terrain(**terrain), count, seed))
             yield table.assign(course=name, terrain=terrain_name)[["course", "terrain", *table]]
 

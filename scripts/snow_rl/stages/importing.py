@@ -5,7 +5,7 @@ from typing import Any
 
 from snow_rl.checkpoint import storage
 from snow_rl.checkpoint.manifest import weights_digest
-from snow_rl.checkpoint.model import Checkpoint, by_key
+from snow_rl.checkpoint.model import TRIMMED, Checkpoint, by_key
 from snow_rl.errors import SnowError
 from snow_rl.evaluation.play import recorded_observations
 from snow_rl.ppo.agent import with_fresh_critic
@@ -23,7 +23,7 @@ def save_for_training(context: Context, source: Checkpoint, task: type[FlatG1], 
     if imported.value is None:
         observations = recorded_observations(task(backend=context.backend), imported)[CRITIC_KEY]
         imported = with_fresh_critic(imported, observations, context.settings["seed"])
-    facts |= {name: fact for name, fact in (source.manifest or {}).items() if name == "assumed"}
+    facts |= {name: fact for name, fact in (source.manifest or {}).items() if name in ("assumed", TRIMMED)}
     facts |= {"definition": context.definition, "parent": weights_digest(source)}
     return checkpoints.save(dataclasses.replace(imported, manifest=facts), context.output)
 

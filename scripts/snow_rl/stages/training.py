@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 
+from snow_rl.checkpoint.model import TRIMMED
 from snow_rl.ppo import loop
 from snow_rl.ppo.iteration import Trainer
 from snow_rl.stages import Context, checkpoints
@@ -20,6 +21,8 @@ def train_and_save(context: Context, trainer: Trainer, seed: int, starts_as: str
     steps, seconds, diverged = (int(metrics["steps"].iloc[-1]), metrics["seconds"].iloc[-1], metrics["diverged"].sum())
     facts |= {"definition": context.definition, "seed": seed, "steps": steps}
     facts |= {"backend": context.backend, "device": jax.devices()[0].device_kind}
+    if (context.settings["simulation"] or {}).get("robot") == "real":
+        facts[TRIMMED] = True
     content = checkpoints.save(dataclasses.replace(trained, manifest=facts), context.output)
     context.write_tables(metrics=metrics)
     log = logging.getLogger(__name__)

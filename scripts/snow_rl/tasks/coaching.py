@@ -32,7 +32,7 @@ def exploration() -> np.ndarray:
 
 def harness(readout: Readout, data: Data) -> jax.Array:
     """The wrench of a gantry that holds the pelvis up and level, but lets it travel and turn."""
-    tilt = jnp.cross(readout.sensor(data, "upvector_pelvis"), jnp.array([0.0, 0.0, 1.0]))
+    tilt = jnp.cross(readout.sensor(data, "upvector_pelvis"), data.up)
     rocking = readout.sensor(data, "global_angvel_pelvis").at[2].set(0.0)
     lift = jnp.clip(HARNESS_LIFT_STIFFNESS * (HARNESS_HEIGHT - data.qpos[2]), 0, HARNESS_MAX_LIFT)
     return jnp.hstack([0.0, 0.0, lift, HARNESS_TILT_STIFFNESS * tilt - HARNESS_TILT_DAMPING * rocking])

@@ -93,7 +93,7 @@ class FlatG1(Task):
         info = {
             "seed": seed,  # of this step's noise
             "step": jnp.int32(0),
-            "command": self._draw_command(seed),
+            "command": self.draw_command({"seed": seed}),
             "drift": jnp.zeros(3),
             "last_act": jnp.zeros(self.action_size),
             "feet_air_time": jnp.zeros(2),
@@ -141,7 +141,7 @@ class FlatG1(Task):
         expired = (info["step"] >= round(self.settings.command_interval / CONTROL_PERIOD)) & (self.command is None)
         info |= {
             "step": jnp.where(record.fell | expired, 0, info["step"] + 1),
-            "command": jnp.where(expired, self._draw_command(info["seed"]), info["command"]),
+            "command": jnp.where(expired, self.draw_command(info), info["command"]),
             "phase": jnp.fmod(info["phase"] + info["phase_dt"] + jnp.pi, 2 * jnp.pi) - jnp.pi,
             "drift": info["drift"] + CONTROL_PERIOD / DRIFT_TIME * (record.motion_error - info["drift"]),
             "last_act": action,
@@ -183,10 +183,10 @@ class FlatG1(Task):
             raise SnowError(f"the reward term {term} must return a scalar, not an array of shape {value.shape}")
         return value
 
-    def _draw_command(self, seed: jax.Array) -> jax.Array:
+    def draw_command(self, info: dict[str, Any], must_go_forward: jax.Array | bool = False) -> jax.Array:
         if self.command is not None:
             return jnp.array(self.command, jnp.float32)
-        return commands.draw(noise.stream(seed, Noise.COMMAND), self.settings)
+        return commands.draw(noise.stream(info["seed"], Noise.COMMAND), self.settings, must_go_forward)
 
 
 class HarnessedG1(FlatG1):

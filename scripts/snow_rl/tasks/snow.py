@@ -15,24 +15,26 @@ from snow_rl.config.training import Sensors, Simulation
 from snow_rl.physics import Data
 from snow_rl.robot import body
 from snow_rl.robot.heading import commanded_velocity
+from snow_rl.robot.kinematics import composed, levelling
 from snow_rl.robot.model import g1_spec
 from snow_rl.robot.step import SnowRecord, Step
 from snow_rl.sensing import belief, crampon, estimator, layout, perception
 from snow_rl.sensing.readings import Crampon
-from snow_rl.snow import rig
+from snow_rl.snow import instances, rig
 from snow_rl.snow.contact import Feet, SnowContact, Springs, Substep, no_footprints
 from snow_rl.snow.grid import Grid
 from snow_rl.snow.terrain import Ground
 from snow_rl.symmetry import Mirror, Reflection
-from snow_rl.tasks import coaching
-from snow_rl.tasks.flat import STOCK, FlatG1, uniform
+from snow_rl.tasks import coaching, crevasses
+from snow_rl.tasks.flat import STOCK, FlatG1
 from snow_rl.tasks.interface import State
 from snow_rl.tasks.robots import RealRobot
 from snow_rl.tasks.streams import Noise, Stream
 
 LEGS = [rig.Leg(sole, shin) for sole, shin in zip(body.SOLE_GEOMS, body.SHIN_BODIES, strict=True)]
 EVEN_MIX = tuple((terrain, 1.0) for terrain in BENCHMARK.values())
-TRAINING_DEPTHS = 0.5, 1.2  # times a terrain's own, at full difficulty
+TRAINING_SIZES = 0.5, 1.2  # times a terrain's own depth and slope, at full difficulty
+STANCE_REACH = 0.15  # m from under the pelvis to a sole's farthest corner
 HELD_OUT = np.uint32(2**31)  # set in evaluation's terrain seeds, and never in training's
 STUCK_HEIGHT = 0.15  # of the pelvis above the surface: the hips are in the snow
 SWING_DOUBLES_AT = 0.3  # m of sinkage
@@ -77,6 +79,7 @@ class SnowG1(FlatG1):
         super().__init__(backend, settings, command, still_arms, spec, loaded_bodies)
         self.sensors, self._is_blind = sensors, set(blanked) == set(layout.BLOCKS)
         self.contact = SnowContact(self.physics, LEGS)
+        terrains = instances.for_training(terrains)
         self._grounds = Ground.stacked([terrain for terrain, _ in terrains])
         self._weights = np.array([weight for _, weight in terrains], np.float32)
         unseen = [row for block in blanked for row in layout.block_rows(layout.ACTOR_KEY, block)]
@@ -94,23 +97,29 @@ class SnowG1(FlatG1):
         return self.reset_on(key, self.draw_ground(jax.random.fold_in(key, Stream.TRAINING_GROUND), difficulty))
 
     def draw_ground(self, key: jax.Array, difficulty: jax.Array | float) -> Ground:
-        kind_key, seed_key, depth_key = jax.random.split(key, 3)
+        kind_key, seed_key, size_key = jax.random.split(key, 3)
         kind = jax.random.choice(kind_key, len(self._weights), p=self._weights / self._weights.sum())
         ground = jax.tree.map(lambda each: jnp.asarray(each)[kind], self._grounds)
+        depth, slope, distance = jax.random.uniform(size_key, 3)
         return ground.replace(
             seed=jax.random.bits(seed_key) & ~HELD_OUT,
-            depth=ground.depth * difficulty * uniform(depth_key, *TRAINING_DEPTHS),
+            depth=ground.depth * difficulty * noise.between(TRAINING_SIZES, depth),
+            slope=ground.slope * difficulty * noise.between(TRAINING_SIZES, slope),
+            crevasse_distance=crevasses.nearer(ground.crevasse_distance, distance),
             ice_share=ground.ice_share * difficulty,
             hazard_share=ground.hazard_share * difficulty,
         )
 
     def reset_on(self, key: jax.Array, ground: Ground) -> State:
         data, info = self.draw_start(key)
+        data, ground = _upright(data, ground), ground.replace(start=data.qpos[:2])
         floor_friction = self.contact.firm.friction(data)
         data, springs, feet = self.contact.start(data, ground)
         snow = Snowing(ground, floor_friction, springs, feet, estimator.Touch.start(), self._lifetime(info["seed"]))
         # No crampon is trusted yet, so the map stays as Task.forget leaves it.
         info, _ = self._sense(data, info, snow, belief.blank_map())
+        if self.command is None:
+            info["command"] = self.draw_command(info)
         no_load = jnp.zeros((1, len(LEGS)))
         info["gauges"] = self.gauges(data, Substep(data.qvel[None], data.actuator_force[None], no_load, no_load))
         state = self.first_state(self._above_ground(data, feet), info, self.readout.feet_on_floor(data))
@@ -152,7 +161,12 @@ class SnowG1(FlatG1):
         step, feet = super().record(data, info, action, contact, landed, fell), info["snow"].feet
         slip = jnp.linalg.norm(feet.sole.velocity[:, :2], axis=1)
         snow = SnowRecord(feet.under.depth, feet.penetration.mean(axis=1), feet.under.bearing, feet.under.icy)
-        return dataclasses.replace(step, feet=dataclasses.replace(step.feet, slip=slip), snow=snow)
+        command = crevasses.safe_command(step.command, data, info["snow"].ground)
+        return dataclasses.replace(step, command=command, feet=dataclasses.replace(step.feet, slip=slip), snow=snow)
+
+    def draw_command(self, info: dict[str, Any], must_go_forward: jax.Array | bool = False) -> jax.Array:
+        """The radar looks only ahead, so that is the way to meet a crevasse."""
+        return super().draw_command(info, "snow" in info and info["snow"].ground.crevasse_width > 0)
 
     def forget(self, memory: Memory, wanted: jax.Array) -> Memory:
         return Memory(memory.footprints.forget(wanted), memory.belief_map.forget(wanted))
@@ -195,6 +209,13 @@ class SnowG1(FlatG1):
         }
         obs = {key: jnp.concatenate([stock, added[key]]) for key, stock in state.obs.items()}
         return state.replace(data=data, obs=obs, memory=memory)
+
+
+def _upright(data: Data, ground: Ground) -> Data:
+    """From standing square to the ground to standing against gravity, with the uphill foot still clear."""
+    leaning = levelling(-ground.gravity / body.GRAVITY) * np.array([1, -1, -1, -1], np.float32)
+    height = data.qpos[2] * jnp.cos(ground.slope) + STANCE_REACH * jnp.sin(ground.slope)
+    return data.replace(qpos=data.qpos.at[2].set(height).at[3:7].set(composed(leaning, data.orientation)))
 
 
 class HarnessedSnowG1(SnowG1):

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from snow_rl.checkpoint.manifest import weights_digest
-from snow_rl.checkpoint.model import STATISTICS, STD_RANGE, Checkpoint, Normaliser, layers, map_keys
+from snow_rl.checkpoint.model import STATISTICS, STD_RANGE, TRIMMED, Checkpoint, Normaliser, layers, map_keys
 from snow_rl.checkpoint.storage import require_finite
 from snow_rl.config.values import unknown
 from snow_rl.errors import SnowError
@@ -17,7 +17,7 @@ from snow_rl.errors import SnowError
 MAX_INPUTS = 100_000
 MAX_MEAN = 1e12  # so that a normalised value, and the square of one that is not, fit in float32
 # Of the training behind the weights, and of the file that they were first read from.
-INHERITED_FACTS = ("definition", "seed", "steps", "backend", "device", "assumed", "onnx")
+INHERITED_FACTS = ("definition", "seed", "steps", "backend", "device", "assumed", "onnx", TRIMMED)
 
 Masks = Mapping[str, np.ndarray]  # by key: true at the new channels of the expanded observation
 Statistics = Mapping[str, Mapping[str, Sequence[float]]]  # by key: "mean" and "std" of its new channels

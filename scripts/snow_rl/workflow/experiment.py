@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from snow_rl.config.arms import BASELINE, Arm
 from snow_rl.config.course import STRAIGHT, Course
 from snow_rl.config.schema import Config
-from snow_rl.config.terrain import Terrain
+from snow_rl.config.terrain import FIELD, Terrain
 from snow_rl.config.training import Simulation
 from snow_rl.errors import SnowError
 from snow_rl.files import json_digest
@@ -43,6 +43,15 @@ def named_terrains(config: Config, names: list[str]) -> list[tuple[str, Terrain]
 def named_courses(config: Config) -> list[tuple[str, Course]]:
     """Those beside `straight`, which is always scored."""
     return [(name, config.all_courses[name]) for name in config.evaluation.courses if name != STRAIGHT]
+
+
+def trials(config: Config) -> list[tuple[str, Course, list[tuple[str, Terrain]]]]:
+    """Each of those, with its terrains. A crossing takes glacier if no other has a crevasse."""
+    listed = named_terrains(config, config.evaluation.terrains)
+    return [
+        (name, course, [each for each in listed if course.suits(each[1])] or [("glacier", FIELD["glacier"])])
+        for name, course in named_courses(config)
+    ]
 
 
 def terrain_mix(config: Config, arm: Arm) -> list[tuple[Terrain, float]]:
@@ -82,4 +91,5 @@ def description(config: Config) -> dict[str, Any]:
         arms[name] = {"start": arm.start, "blank": arm.blank, "steps": arm.finetune.ppo.steps, "recipe": arm.overrides}
         terrains += [terrain for terrain, weight in arm.finetune.terrains.items() if weight]
     facts |= {"arms": arms, "courses": dict(named_courses(config))}
-    return facts | {"terrains": dict(named_terrains(config, terrains))}
+    on_courses = {name: terrain for _, _, own in trials(config) for name, terrain in own}
+    return facts | {"terrains": on_courses | dict(named_terrains(config, terrains))}

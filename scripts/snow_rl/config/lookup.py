@@ -1,0 +1,38 @@
+"""The terrain that an argument names."""
+
+from collections.abc import Mapping
+
+from pydantic import ValidationError
+
+from snow_rl.config.terrain import Terrain
+from snow_rl.config.values import explain, unknown
+from snow_rl.errors import SnowError
+from snow_rl.resources import user_path
+from snow_rl.site.pit import read_pit
+
+TABLES = ".csv", ".tsv", ".txt"
+
+
+def find_terrain(name: str, known: Mapping[str, Terrain], is_only_described: bool = False) -> Terrain:
+    """By its name, or from a pit's file.
+
+    One that `is_only_described` may be too steep to walk on, or a table of depths with no `cell`.
+    """
+    if name in known:
+        return known[name]
+    path = user_path(name)
+    if not path.exists() and not path.suffix:
+        raise SnowError(unknown("terrain", name, known))
+    is_table = path.suffix.lower() in TABLES
+    if is_table and not is_only_described:
+        raise SnowError(f"{name}: a table of depths needs its `cell`; name it under `terrains` in a config file")
+    try:
+        if is_table:
+            return Terrain.model_validate({"depth_grid": name, "cell": 1})
+        if not is_only_described:
+            return Terrain.model_validate({"pit": name})
+        pit = read_pit(path)
+        return Terrain(layers=pit.layers).model_copy(update={"slope": (pit.slope or 0,) * 2})
+    except ValidationError as error:
+        problem = explain(error)
+        raise SnowError(problem if path.name in problem else f"{name}: {problem}") from None
