@@ -194,6 +194,7 @@ evaluation:
   cross_checks: false # also score the first run on native MuJoCo and MJX, and at half the timestep
 
 video: # of the baseline beside the first run; skipped on a machine without OpenGL
-  seconds: 8 # or 0 for none
-  terrain: powder
+  seconds: 9 # or 0 for none
+  terrain: deep
+  course: joystick
   meshes: null # Menagerie's unitree_g1/assets folder, or null for a robot of capsules

@@ -16,7 +16,6 @@ import numpy as np
 import optax
 import pandas as pd
 from scipy.stats import spearmanr
-
 from snow_rl.config.layer import HARDNESSES, Layer, hardness_index
 from snow_rl.figures import style
 from snow_rl.snow.constants import BOOT_PRESSURE

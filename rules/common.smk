@@ -4,6 +4,7 @@ import sys
 
 from snow_rl.checkpoint.locate import locate
 from snow_rl.config.arms import BASELINE, RANDOM
+from snow_rl.config.lookup import find_course
 from snow_rl.config.schema import Run
 from snow_rl.config.training import Simulation
 from snow_rl.workflow import experiment, publish

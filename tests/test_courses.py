@@ -11,9 +11,7 @@ from snow_rl.config.course import COURSES
 from snow_rl.config.load import load_config
 from snow_rl.errors import SnowError
 from snow_rl.evaluation import courses
-from snow_rl.evaluation.benchmark import RULES
 from snow_rl.evaluation.play import episode_keys
-from snow_rl.sensing import crampon
 from snow_rl.tasks.interface import State
 
 JOYSTICK = COURSES["joystick"]
@@ -21,7 +19,7 @@ ASKED = np.repeat([[0.6, 0, 0], [0.3, 0, 0.6], [0, 0.3, 0], [-0.3, 0, 0], [0, 0,
 
 
 def test_joystick_asks_and_pushes_as_the_benchmark_says():
-    task = courses.CourseG1(JOYSTICK, "native", RULES, True, crampon.NOMINAL)
+    task = courses.CourseG1(JOYSTICK, "native", is_blind=True)
 
     def episode(key):
         data, info = task.draw_start(key)
@@ -117,3 +115,20 @@ def test_evaluate_runs_a_users_course_for_several_checkpoints_and_terrains(tmp_p
     assert episodes["checkpoint"].iloc[-1] == "./=blind.onnx" and episodes["seconds"].max() == 5
     assert "already exists" in refusal(capsys, f"{words} --csv episodes.csv")
     assert "use the terrain `flat`" in refusal(capsys, "evaluate reference --terrain stock --course joystick")
+
+
+@pytest.mark.parametrize(
+    ("is_weak", "past_edge", "success", "false_stop"),
+    [
+        (False, 1.1, 1, 0),
+        (False, 0.9, 0, 1),
+        (False, -0.5, 0, 1),
+        (True, -0.5, 1, None),
+        (True, -1.1, 0, None),
+        (True, 1.1, 0, None),
+    ],
+)
+def test_a_crossing_passes_a_sound_bridge_or_stops_just_before_a_weak_one(is_weak, past_edge, success, false_stop):
+    steps = {"is_weak": is_weak, "past_edge": past_edge, "crevasse_width": 1.0, "fell": False}
+    found = courses.crossing_scores(COURSES["crossing"], {name: np.full((2, 1), each) for name, each in steps.items()})
+    np.testing.assert_equal([found["success"][0], found["false_stop"][0]], [success, np.nan if is_weak else false_stop])

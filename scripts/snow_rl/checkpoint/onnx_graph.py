@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -97,20 +97,34 @@ class Graph:
 
     def run(self, observations: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """Each output, for (sample, channel) arrays by key. One sample at a time, since many models fix the batch."""
+        return self.runner()(observations)
+
+    def runner(self) -> Callable[[Mapping[str, np.ndarray]], dict[str, np.ndarray]]:
+        """`run`, with one session for all of its calls."""
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()
         onnxruntime.set_seed(0)  # so that two models that sample draw the same noise
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
-        samples = range(len(next(iter(observations.values()))))
-        try:
+        with self._explained():
             session = onnxruntime.InferenceSession(self.model.SerializeToString(), options, ["CPUExecutionProvider"])
-            results = [session.run(None, self._feed(observations, sample)) for sample in samples]
+
+        def run(observations: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+            samples = range(len(next(iter(observations.values()))))
+            with self._explained():
+                results = [session.run(None, self._feed(observations, sample)) for sample in samples]
+            names = [each.name for each in self.model.graph.output]
+            return {name: np.array([result[index] for result in results], float) for index, name in enumerate(names)}
+
+        return run
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:  # its errors have no base class of their own
             raise SnowError(f"ONNX Runtime cannot run {self.path}: {first_line(error)}") from None
-        names = [each.name for each in self.model.graph.output]
-        return {name: np.array([result[index] for result in results], float) for index, name in enumerate(names)}
 
     def _feed(self, observations: Mapping[str, np.ndarray], sample: int) -> dict[str, np.ndarray]:
         feed = {}

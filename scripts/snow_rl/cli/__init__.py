@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from snow_rl.cli import bench, evaluate, figures, surgery, terrain, workflow
+from snow_rl.cli import bench, evaluate, figures, play, surgery, terrain, workflow
 from snow_rl.errors import SnowError
 from snow_rl.hardware import collect_garbage_seldom
 from snow_rl.platforms import require_posix
@@ -15,7 +15,7 @@ from snow_rl.resources import user_path
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="snow-rl", description="Teach the Unitree G1 to walk on snow.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for group in (workflow, surgery, evaluate, terrain, bench, figures):
+    for group in (workflow, surgery, evaluate, play, terrain, bench, figures):
         group.add_commands(commands)
     options = parser.parse_args(arguments)
     for name, value in vars(options).items():

@@ -2,99 +2,58 @@
 
 import argparse
 import json
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from snow_rl.cli.arguments import CHECKPOINT, add_activation, add_assume_layout, add_command
+from snow_rl.cli import arguments
 from snow_rl.errors import SnowError
-from snow_rl.files import refuse_existing, staged
+from snow_rl.files import refuse_to_write, staged
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from snow_rl.checkpoint.model import Checkpoint
-    from snow_rl.config.schema import Config
-
+SHOWN = "checkpoint", "terrain", "trim"  # beside the scores, in a table of several results
 FORMULA_STARTS = "=", "+", "-", "@"  # a spreadsheet would run a cell that starts with one
 
 
-def _config(options: argparse.Namespace) -> "Config":
-    from snow_rl.config.course import STRAIGHT
+def _evaluate(options: argparse.Namespace) -> None:
     from snow_rl.config.load import load_config
-    from snow_rl.config.schema import STOCK_TASK
-    from snow_rl.config.values import unknown
+    from snow_rl.config.lookup import find_trial
 
     given = {name: value for name, value in vars(options).items() if value is not None}
     overrides: dict[str, object] = {name: given[name] for name in ("backend", "device") if name in given}
     overrides["evaluation"] = {name: given[name] for name in ("episodes", "seed") if name in given}
     config = load_config(options.configfile, overrides)
-    for terrain in options.terrain:
-        if terrain not in (names := [*config.all_terrains, STOCK_TASK]):
-            raise SnowError(unknown("terrain", terrain, names))
-    if options.course not in (names := [STRAIGHT, *config.all_courses]):
-        raise SnowError(unknown("course", options.course, names))
-    if STOCK_TASK in options.terrain and options.course != STRAIGHT:
-        raise SnowError(f"`{STOCK_TASK}` is a task with commands of its own; for a course, use the terrain `flat`")
-    return config
-
-
-def _checkpoint(path: str, options: argparse.Namespace) -> "Checkpoint":
-    from snow_rl.checkpoint import storage
-    from snow_rl.evaluation.play import require_g1
-    from snow_rl.sensing import identity, layout
-
-    checkpoint = storage.load(path, options.activation)
-    storage.require_finite(checkpoint)
-    identity.require_layout(checkpoint, options.assume_layout)
-    require_g1(checkpoint, layout.STOCK_SIZES, layout.SNOW_SIZES)
-    return checkpoint
-
-
-def _scorer(checkpoint: "Checkpoint", config: "Config", course: str, backend: str) -> Callable[[str], "pd.DataFrame"]:
-    from snow_rl.config.course import STRAIGHT
-    from snow_rl.config.schema import STOCK_TASK
-    from snow_rl.evaluation import benchmark, courses, stock
-
-    count, seed = config.evaluation.episodes, config.evaluation.seed
-    is_straight = course == STRAIGHT
-    walker = (
-        benchmark.Benchmark(checkpoint, backend)
-        if is_straight
-        else courses.Trial(checkpoint, config.all_courses[course], backend)
-    )
-
-    def episodes(terrain: str) -> "pd.DataFrame":
-        if terrain == STOCK_TASK:
-            return stock.stock_episodes(checkpoint, count, seed, backend)
-        return walker.episodes(config.all_terrains[terrain], count, seed)
-
-    return episodes
-
-
-def _evaluate(options: argparse.Namespace) -> None:
-    config = _config(options)
-    if options.csv and options.csv.is_dir():
-        raise SnowError(f"{options.csv} is a folder; --csv names a file")
-    if options.csv and not options.overwrite:
-        refuse_existing(options.csv)
+    if not options.terrain and options.course != "crossing":
+        raise SnowError("name one or more terrains with --terrain")
+    terrains = {}
+    for name in options.terrain or ["glacier"]:
+        course, terrains[name] = find_trial(options.course, name, config)
+    if options.csv:
+        refuse_to_write(options.csv, options.overwrite)
 
     import pandas as pd
 
-    from snow_rl.evaluation.statistics import with_intervals
+    from snow_rl.evaluation.opening import open_actor
+    from snow_rl.evaluation.request import Scorer
     from snow_rl.physics import choose_backend
 
-    backend = choose_backend(config.backend, config.device)
-    checkpoints = {path: _checkpoint(path, options) for path in options.checkpoints}
-    conditions = {"episodes": config.evaluation.episodes, "seed": config.evaluation.seed, "backend": backend}
+    backend, count, seed = (
+        choose_backend(config.backend, config.device),
+        config.evaluation.episodes,
+        config.evaluation.seed,
+    )
+    actors = {path: open_actor(path, options.activation, options.assume_layout) for path in options.checkpoints}
     results, tables = [], []
-    for path, checkpoint in checkpoints.items():
-        episodes_on = _scorer(checkpoint, config, options.course, backend)
-        for terrain in dict.fromkeys(options.terrain):
-            labels, episodes = {"checkpoint": path, "course": options.course, "terrain": terrain}, episodes_on(terrain)
-            results.append(labels | conditions | json.loads(with_intervals(episodes).to_json(double_precision=4)))
-            labels["checkpoint"] = f"./{path}" if path.startswith(FORMULA_STARTS) else path
-            tables.append(episodes.assign(**labels)[[*labels, *episodes]])
+    for path, actor in actors.items():
+        scorer = Scorer(actor, course, backend, options.trim)
+        for name, terrain in terrains.items():
+            labels, found = (
+                {"checkpoint": path, "course": options.course, "terrain": name},
+                scorer.on(terrain, count, seed),
+            )
+            results.append(
+                labels | {"episodes": count, "seed": seed, "backend": backend} | scorer.conditions | found.scores
+            )
+            labels = {key: f"./{text}" if text.startswith(FORMULA_STARTS) else text for key, text in labels.items()}
+            tables.append(found.episodes.assign(**labels)[[*labels, *found.episodes]])
             if options.json:
                 print(json.dumps(results[-1]), flush=True)
     if not options.json:
@@ -116,25 +75,26 @@ def _as_text(results: list[dict[str, Any]]) -> str:
         names = [name for name in results[0] if not name.endswith(("_low", "_high"))]
         return "\n".join(f"{name:<18}{with_interval(results[0], name)}" for name in names)
     rows = [
-        {name: with_interval(each, name) for name in each if name in ("checkpoint", "terrain") or f"{name}_low" in each}
-        for each in results
+        {name: with_interval(each, name) for name in each if name in SHOWN or f"{name}_low" in each} for each in results
     ]
     return tabulate(rows, headers="keys", disable_numparse=True)
 
 
 def add_commands(commands: Any) -> None:
-    evaluate = add_command(commands, "evaluate", _evaluate, "score G1 policies on terrains")
-    evaluate.add_argument("checkpoints", metavar="CKPT", nargs="+", help=CHECKPOINT)
-    terrains = "terrains, or `stock` for the return on Playground's task"
-    evaluate.add_argument("--terrain", metavar="NAME", required=True, nargs="+", action="extend", help=terrains)
-    evaluate.add_argument("--course", default="straight", help="straight (the default), joystick, or one of your own")
+    evaluate = arguments.add_command(commands, "evaluate", _evaluate, "score G1 policies on terrains")
+    evaluate.add_argument("checkpoints", metavar="CKPT", nargs="+", help=arguments.CHECKPOINT)
+    terrains = "terrains, CAAML pits, or `stock` for the return on Playground's task"
+    evaluate.add_argument("--terrain", metavar="NAME", nargs="+", action="extend", help=terrains)
+    evaluate.add_argument("--course", default="straight", help="straight (the default), joystick, crossing or your own")
     evaluate.add_argument("--episodes", metavar="N", help="default: 128")
     evaluate.add_argument("--seed", metavar="S", help="default: 0")
     evaluate.add_argument("--backend", choices=["auto", "native", "mjx", "warp"])
     evaluate.add_argument("--device", choices=["auto", "cpu", "gpu"])
-    evaluate.add_argument("--configfile", action="append", default=[], help="a config with your terrains and courses")
     evaluate.add_argument("--json", action="store_true", help="print a JSON object for each checkpoint and terrain")
     evaluate.add_argument("--csv", metavar="FILE", type=Path, help="also write every episode")
-    evaluate.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
-    add_activation(evaluate)
-    add_assume_layout(evaluate)
+    trim = "steer by the estimated motion, on the real robot (default: if the policy records that it does)"
+    evaluate.add_argument("--trim", action=argparse.BooleanOptionalAction, help=trim)
+    arguments.add_configfile(evaluate)
+    arguments.add_overwrite(evaluate)
+    arguments.add_activation(evaluate)
+    arguments.add_assume_layout(evaluate)

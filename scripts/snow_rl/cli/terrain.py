@@ -71,7 +71,10 @@ def _as_text(described: dict[str, Any]) -> str:
         headers = {"thickness": "thickness, m", "hardness": "hardness", "density": "density, kg/m³", "grain": "grain"}
         lines.append(tabulate(described["layers"], headers))
     if described["depth"]:
-        curve = [["sinkage, cm", *(100 * value for value in described["sinkage"][::4])], ["load, N", *described["load"][::4]]]
+        curve = [
+            ["sinkage, cm", *(100 * value for value in described["sinkage"][::4])],
+            ["load, N", *described["load"][::4]],
+        ]
         lines.append(tabulate(curve, tablefmt="plain", floatfmt=".0f"))
     return "\n".join(lines)
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from snow_rl.config.terrain import Terrain
+from snow_rl.config.terrain import COMMANDED_SPEED, Terrain
 from snow_rl.config.training import CONTROL_PERIOD, Robot
 from snow_rl.config.values import Real, Section
 
@@ -38,6 +38,7 @@ class Course(Section):
         return self
 
 
+STRAIGHT_AHEAD = Course(robot="ideal", legs=[Leg(command=(COMMANDED_SPEED, 0, 0), seconds=8)])
 _JOYSTICK = (0.6, 0, 0), (0.3, 0, 0.6), (0, 0.3, 0), (-0.3, 0, 0), (0, 0, 0)
 COURSES = {
     "joystick": Course(legs=[Leg(command=command, seconds=3, either_way=True) for command in _JOYSTICK]),

@@ -13,6 +13,7 @@ from snow_rl.config.terrain import BENCHMARK, FIELD, VARIED, Terrain
 from snow_rl.config.training import MAX_ENVIRONMENTS, Pretrain
 from snow_rl.config.values import Distinct, Integer, Name, Real, Section, Seed, explain, unknown
 from snow_rl.errors import SnowError
+from snow_rl.resources import user_path
 
 STOCK_TASK = "stock"  # evaluated like a terrain, but it is Playground's task, scored by its return
 MAX_EVALUATIONS = 20_000
@@ -42,9 +43,16 @@ class Adaptation(Section):
 
 
 class Video(Section):
-    seconds: Annotated[Real, Field(ge=0, le=8)]
+    seconds: Annotated[Real, Field(ge=0, le=60)]
     terrain: Name
+    course: Name
     meshes: Path | None
+
+    def mesh_folder(self) -> Path | None:
+        folder = user_path(self.meshes) if self.meshes else None
+        if folder and not (folder / "pelvis.STL").is_file():
+            raise SnowError(f"video.meshes: {folder} has no pelvis.STL; name Menagerie's unitree_g1/assets folder")
+        return folder
 
 
 class Config(Section):
@@ -159,9 +167,10 @@ class Config(Section):
         for name in self.courses:
             if name in (STRAIGHT, *COURSES):
                 raise ValueError(f"courses.{name}: the benchmark is fixed; give your course another name")
-        for name in self.evaluation.courses:
-            if name not in (names := [STRAIGHT, *self.all_courses]):
-                raise ValueError(f"evaluation.courses: {unknown('course', name, names)}")
+        for key, used in (("evaluation.courses", self.evaluation.courses), ("video.course", [self.video.course])):
+            for name in used:
+                if name not in (names := [STRAIGHT, *self.all_courses]):
+                    raise ValueError(f"{key}: {unknown('course', name, names)}")
 
     def _check_terrains(self) -> None:
         for name in self.terrains:

@@ -58,7 +58,7 @@ class Crevasse(Section):
     distance: Span[Annotated[Real, Field(ge=1, le=100)]] = (2, 3)  # m, to its near edge
     width: Annotated[Real, Field(ge=0.1, le=10)] = 1  # m
     # In body weights. Episodes take turns between these ranges.
-    bears: Annotated[list[Span[Annotated[Real, Field(gt=0, le=8)]]], Field(min_length=1)] = [(4, 6), (0.3, 0.8)]
+    bears: Annotated[list[Span[Annotated[Real, Field(gt=0, le=8)]]], Field(min_length=1)] = Field([(4, 6), (0.3, 0.8)])
 
 
 class Terrain(Section):
@@ -73,10 +73,10 @@ class Terrain(Section):
     crust_share: Annotated[Real, Field(ge=0, le=MAX_PATCH_SHARE)] = 0  # in discs of weak crust
     crust: tuple[NonNegative, NonNegative] = (0, 0)  # weakest and strongest breaking load, in body weights
     slope: Span[Annotated[Real, Field(ge=0, le=STEEPEST)]] = (0, 0)  # degrees
-    layers: Annotated[list[Layer], Field(max_length=MAX_LAYERS)] = []
+    layers: Annotated[list[Layer], Field(max_length=MAX_LAYERS)] = Field([])
     random_layers: RandomLayers | None = None
     crevasse: Crevasse | None = None
-    depth_grid: list[list[Annotated[Real, Field(ge=0, le=depths.DEEPEST)]]] = []  # rows from north to south
+    depth_grid: list[list[Annotated[Real, Field(ge=0, le=depths.DEEPEST)]]] = Field([])  # north to south
     cell: Annotated[Real, Field(ge=0.05, le=1000)] | None = None  # m between them
     aspect: Annotated[Real, Field(ge=0, le=360)] = 0  # the compass bearing of downhill, on that grid
     # These say how to read files. What those hold takes their place, so a terrain is the same wherever they lie.

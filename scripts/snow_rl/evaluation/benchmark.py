@@ -12,17 +12,8 @@ from snow_rl.checkpoint.model import Checkpoint
 from snow_rl.config.terrain import BENCHMARK, COMMANDED_SPEED, Terrain
 from snow_rl.config.training import CONTROL_PERIOD, Simulation
 from snow_rl.evaluation import gauges
-from snow_rl.evaluation.play import (
-    CPU_BATCH,
-    Policy,
-    Record,
-    batch_size,
-    episode_keys,
-    g1_policy,
-    in_chunks,
-    play,
-    started,
-)
+from snow_rl.evaluation.actor import Actor
+from snow_rl.evaluation.play import CPU_BATCH, Policy, Record, batch_size, episode_keys, in_chunks, play, started
 from snow_rl.robot.body import BODY_WEIGHT
 from snow_rl.robot.heading import heading
 from snow_rl.sensing import layout
@@ -76,8 +67,8 @@ def walks(
 class Benchmark:
     """One policy, on any terrain."""
 
-    def __init__(self, checkpoint: Checkpoint, backend: str = "native", rules: Simulation = RULES) -> None:
-        self._task, self._policy = benchmark_task(backend, rules), g1_policy(checkpoint)
+    def __init__(self, policy: Actor | Checkpoint, backend: str = "native", rules: Simulation = RULES) -> None:
+        self._task, self._policy = benchmark_task(backend, rules), Actor.of(policy).act
 
     def episodes(self, terrain: Terrain, count: int, seed: int = 0, blanked: Sequence[str] = ()) -> pd.DataFrame:
         """The actor reads zeros in the `blanked` sensor blocks."""

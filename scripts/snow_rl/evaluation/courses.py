@@ -1,6 +1,7 @@
 """Whether a robot goes where it is told."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -13,16 +14,17 @@ from snow_rl.checkpoint.model import Checkpoint
 from snow_rl.config.course import Course
 from snow_rl.config.terrain import Terrain
 from snow_rl.config.training import CONTROL_PERIOD, Sensors, Simulation
-from snow_rl.errors import SnowError
 from snow_rl.evaluation import gauges
+from snow_rl.evaluation.actor import Actor
 from snow_rl.evaluation.benchmark import RULES, walks
-from snow_rl.evaluation.play import batch_size, episode_keys, g1_policy
+from snow_rl.evaluation.play import batch_size, episode_keys
 from snow_rl.physics import Data
 from snow_rl.robot.heading import ground_velocity, heading
-from snow_rl.sensing import crampon, identity, layout
+from snow_rl.sensing import crampon, layout
 from snow_rl.sensing.trim import Trim
 from snow_rl.tasks.flat import pushed
 from snow_rl.tasks.interface import State
+from snow_rl.tasks.snow import EVEN_MIX
 from snow_rl.tasks.streams import Noise
 
 PUSH = 0.5  # m/s, on the real robot as each leg starts
@@ -33,13 +35,20 @@ STOPPING_ZONE = 1.0  # m before a weak bridge
 
 class CourseG1(gauges.GaugedG1):
     def __init__(
-        self, course: Course, backend: str, rules: Simulation, is_blind: bool, is_trimmed: bool, sensors: Sensors
+        self,
+        course: Course,
+        backend: str,
+        rules: Simulation = RULES,
+        is_blind: bool = False,
+        is_trimmed: bool = False,
+        sensors: Sensors = crampon.NOMINAL,
+        terrains: Sequence[tuple[Terrain, float]] = EVEN_MIX,
     ) -> None:
         self.course, self.ends = course, np.cumsum([leg.steps for leg in course.legs])
         settings = rules.model_copy(update={"robot": course.robot, "episode_length": int(self.ends[-1])})
         self.is_trimmed = is_trimmed and settings.is_real  # the ideal robot has no odometry to trim by
         blanked = layout.BLOCKS if is_blind else ()
-        super().__init__(backend=backend, settings=settings, command=(0, 0, 0), blanked=blanked, sensors=sensors)
+        super().__init__(terrains, backend, settings, command=(0, 0, 0), blanked=blanked, sensors=sensors)
 
     def draw_start(self, key: jax.Array) -> tuple[Data, dict[str, Any]]:
         data, info = super().draw_start(key)
@@ -129,19 +138,18 @@ class Trial:
 
     def __init__(
         self,
-        checkpoint: Checkpoint,
+        policy: Actor | Checkpoint,
         course: Course,
         backend: str = "native",
         rules: Simulation = RULES,
         sensors: Sensors = crampon.NOMINAL,
     ) -> None:
-        self.policy, is_blind = g1_policy(checkpoint), not identity.reads_crampon(checkpoint)
-        self.task = CourseG1(course, backend, rules, is_blind, checkpoint.is_trimmed, sensors)
+        actor = Actor.of(policy)
+        self.policy = actor.act
+        self.task = CourseG1(course, backend, rules, not actor.reads_crampon, actor.is_trimmed, sensors)
 
     def episodes(self, terrain: Terrain, count: int, seed: int = 0) -> pd.DataFrame:
         task, keys, summary = self.task, episode_keys(seed, count), functools.partial(episode_scores, self.task.course)
-        if not task.course.suits(terrain):
-            raise SnowError("a crossing needs a terrain with a crevasse, such as glacier")
         scores = walks(
             task, self.policy, keys, [terrain] * count, task.episode_length, record, summary, batch_size(count)
         )

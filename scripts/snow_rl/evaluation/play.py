@@ -53,9 +53,9 @@ def g1_policy(checkpoint: Checkpoint) -> Policy:
     return functools.partial(act, *jax.device_put((checkpoint.policy, mean, std)))
 
 
-def episode_keys(seed: int, episodes: int) -> np.ndarray:
+def episode_keys(seed: int, episodes: int, first: int = 0) -> np.ndarray:
     """Episode i has the same key whatever the policy and the number of episodes."""
-    return np.asarray(_keys(np.uint32(seed), np.arange(episodes)))
+    return np.asarray(_keys(np.uint32(seed), first + np.arange(episodes)))
 
 
 @jax.jit
@@ -67,7 +67,7 @@ def _keys(seed: jax.Array, episodes: jax.Array) -> jax.Array:
 @functools.partial(jax.jit, static_argnums=(0, 1))
 def started(reset: Callable[..., State], task: Task, *columns: Any) -> State:
     """`reset(task, ...)` of each row."""
-    return _strongly_typed(jax.vmap(functools.partial(reset, task))(*columns))
+    return strongly_typed(jax.vmap(functools.partial(reset, task))(*columns))
 
 
 def play(
@@ -81,7 +81,7 @@ def play(
     running = jnp.asarray(np.ones(len(states.done), bool) if wanted is None else wanted)
     rows: list[dict[str, Any]] = []
     while len(rows) < steps and (len(rows) % CHECK_EVERY or np.any(jax.device_get(running))):
-        states, running, flags = _advance(task, states, policy(states.obs[ACTOR_KEY]), running)
+        states, running, flags = advance(task, states, policy(states.obs[ACTOR_KEY]), running)
         rows.append(_recorded(record, states, flags))
     rows = jax.device_get(rows)
     rows += [jax.tree.map(np.zeros_like, rows[0])] * (steps - len(rows))
@@ -89,12 +89,12 @@ def play(
 
 
 @functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
-def _advance(task: Task, states: State, actions: jax.Array, running: jax.Array) -> tuple[State, jax.Array, Flags]:
+def advance(task: Task, states: State, actions: jax.Array, running: jax.Array) -> tuple[State, jax.Array, Flags]:
     states = jax.vmap(task.step)(states.replace(data=states.data.replace(active=running)), actions)
     diverged = running & has_diverged(states)
     fell = running & (states.done | diverged)
     flags = {"counted": running & ~diverged, "fell": fell, "diverged": diverged}
-    return _strongly_typed(states), running & ~fell, flags
+    return strongly_typed(states), running & ~fell, flags
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -103,7 +103,7 @@ def _recorded(record: Record, states: State, flags: Flags) -> dict[str, Any]:
     return select(flags["counted"], values, jax.tree.map(jnp.zeros_like, values)) | flags
 
 
-def _strongly_typed(states: State) -> State:
+def strongly_typed(states: Any) -> Any:
     """Or a first step and a later one would be traced apart."""
     return jax.tree.map(lambda leaf: leaf.astype(leaf.dtype), states)
 

@@ -95,7 +95,10 @@ def summarise(episodes: pd.DataFrame) -> pd.DataFrame:
 def course_summary(episodes: pd.DataFrame) -> pd.DataFrame:
     """The scores on each course, the share of false stops, and the medians of the worst leg's errors and the checks."""
     by = ["course", "policy", "terrain"]
-    groups, measured = episodes.groupby(by), [name for name in ("speed_error", "turn_error", *CHECKS) if name in episodes]
+    groups, measured = (
+        episodes.groupby(by),
+        [name for name in ("speed_error", "turn_error", *CHECKS) if name in episodes],
+    )
     summary = estimate(episodes, by, COURSE_SCORES).join(groups[measured].median().add_prefix("median_"), on=by)
     return summary.join(groups["false_stop"].mean(), on=by) if "false_stop" in episodes else summary
 

@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 
 from snow_rl.checkpoint.model import Checkpoint
-from snow_rl.evaluation.play import batch_size, episode_keys, g1_policy, in_chunks, play, started
+from snow_rl.evaluation.actor import Actor
+from snow_rl.evaluation.play import batch_size, episode_keys, in_chunks, play, started
 from snow_rl.sensing.layout import SENSED
 from snow_rl.tasks.flat import FlatG1
 from snow_rl.tasks.interface import State
 
 
-def stock_episodes(checkpoint: Checkpoint, count: int, seed: int = 0, backend: str = "native") -> pd.DataFrame:
+def stock_episodes(given: Actor | Checkpoint, count: int, seed: int = 0, backend: str = "native") -> pd.DataFrame:
     """The task has no crampon, so a snow policy reads zeros in its place."""
-    actor, task = g1_policy(checkpoint), FlatG1(backend)
+    actor, task = Actor.of(given).act, FlatG1(backend)
 
     def policy(obs: jax.Array) -> jax.Array:
         return actor(jnp.pad(obs, ((0, 0), (0, len(SENSED)))))

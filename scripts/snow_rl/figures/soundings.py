@@ -49,7 +49,10 @@ def _load(axes: Any, sounding: Sounding) -> None:
     sinkage, load = 100 * np.append(sounding.sinkage, sounding.sinkage[-1]), np.append(sounding.load, HEAVIEST_AXIS)
     axes.plot(load, sinkage, color=style.BLUE)
     axes.axvline(BODY_WEIGHT, color=style.GREY, ls=":", lw=0.7, label="The G1's weight")
-    for who, depth, colour in (("A person", sounding.boot_penetration, style.ORANGE), ("The G1", sounding.g1_sinkage, style.RED)):
+    for who, depth, colour in (
+        ("A person", sounding.boot_penetration, style.ORANGE),
+        ("The G1", sounding.g1_sinkage, style.RED),
+    ):
         axes.axhline(100 * depth, color=colour, ls="--", lw=0.8, label=f"{who} sinks {100 * depth:.0f} cm")
     axes.set(xlabel="Load on a G1's sole at that sinkage (N)", xlim=(0, HEAVIEST_AXIS))
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1))

@@ -12,9 +12,13 @@ from snow_rl.robot import body, motors
 SCENE = "mujoco_playground/_src/locomotion/g1/xmls/scene_mjx_feetonly_flat_terrain.xml"
 
 
+def scene_path() -> Path:
+    return Path(str(importlib.metadata.distribution("playground").locate_file(SCENE)))
+
+
 def g1_spec(meshes: Path | None = None) -> mujoco.MjSpec:
     """The stock scene. Its meshes have no mass or contact and need a download, so it has them only from a folder."""
-    spec = mujoco.MjSpec.from_file(str(importlib.metadata.distribution("playground").locate_file(SCENE)))
+    spec = mujoco.MjSpec.from_file(str(scene_path()))
     if meshes:
         for mesh in spec.meshes:
             mesh.file = str(meshes.resolve() / Path(mesh.file).name)

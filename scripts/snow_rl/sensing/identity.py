@@ -1,5 +1,6 @@
 """Tell a policy that reads our snow channels from one that merely has as many inputs. Imports no JAX."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from snow_rl.checkpoint.model import Checkpoint, input_size, layers
@@ -27,8 +28,7 @@ def stamp() -> dict[str, Any]:
     return {"layout": NAME, "layout_digest": digest()}
 
 
-def _recorded_digest(checkpoint: Checkpoint) -> str | None:
-    facts = checkpoint.manifest or {}
+def _recorded_digest(facts: Mapping[str, Any]) -> str | None:
     if "layout_digest" in facts:
         return facts["layout_digest"]
     if facts.get("layout") == NAME or json_digest(facts.get("channels")) == FIRST_RELEASE_CHANNELS:
@@ -41,7 +41,7 @@ def has_snow_size(checkpoint: Checkpoint) -> bool:
 
 
 def has_snow_layout(checkpoint: Checkpoint) -> bool:
-    return has_snow_size(checkpoint) and _recorded_digest(checkpoint) == digest()
+    return has_snow_size(checkpoint) and _recorded_digest(checkpoint.manifest or {}) == digest()
 
 
 def reads_crampon(checkpoint: Checkpoint) -> bool:
@@ -50,10 +50,15 @@ def reads_crampon(checkpoint: Checkpoint) -> bool:
 
 def require_layout(checkpoint: Checkpoint, vouched: bool = False) -> None:
     """Refuse a checkpoint with the snow layout's size whose channels may be others. Other sizes pass."""
-    if vouched or not has_snow_size(checkpoint) or has_snow_layout(checkpoint):
+    if has_snow_size(checkpoint) and not vouched:
+        require_record(checkpoint.manifest or {})
+
+
+def require_record(facts: Mapping[str, Any]) -> None:
+    if (recorded := _recorded_digest(facts)) == digest():
         return
-    problem = "another version of the snow layout" if _recorded_digest(checkpoint) else "no record of what they are"
+    problem = "another version of the snow layout" if recorded else "no record of what they are"
     raise SnowError(
-        f"the checkpoint has {input_size(checkpoint.policy)} inputs but {problem}; if they are snow-rl's channels, "
-        "in its order and scales, pass --assume-layout (in a recipe, assume_layout: true)"
+        f"the checkpoint has {layout.SNOW_SIZES[layout.ACTOR_KEY]} inputs but {problem}; if they are snow-rl's "
+        "channels, in its order and scales, pass --assume-layout (in a recipe, assume_layout: true)"
     )

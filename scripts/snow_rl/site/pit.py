@@ -48,6 +48,9 @@ def _parsed(path: Path) -> Any:
         root = ElementTree.fromstring(read_at_most(path, MAX_BYTES).lstrip())
         if not re.fullmatch(rf"\{{{NAMESPACE}\}}SnowProfile", root.tag):
             raise SnowError(f"{path} is not a CAAML 6 snow profile: it holds {root.tag}")
+        for unused in ("locRef", "srcRef"):  # it fails without them, and reads only the first of each
+            ElementTree.SubElement(root, f"{{{SNOWPYLOTS}}}{unused}")
+        root.set("id", "pit")
         text = re.sub(NAMESPACE, SNOWPYLOTS, ElementTree.tostring(root, "unicode"))
         return caaml_parser(io.StringIO(text))
     except (ElementTree.ParseError, RecursionError) as error:

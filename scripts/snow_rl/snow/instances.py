@@ -32,9 +32,9 @@ def for_training(mix: Sequence[tuple[Terrain, float]]) -> list[tuple[Terrain, fl
     return drawn
 
 
-def held_out(terrains: Sequence[Terrain], keys: np.ndarray) -> list[Terrain]:
-    """One for the episode with each key."""
-    pairs = enumerate(zip(terrains, keys, strict=True))
+def held_out(terrains: Sequence[Terrain], keys: np.ndarray, first: int = 0) -> list[Terrain]:
+    """One for the episode with each key. They are numbered from `first`."""
+    pairs = enumerate(zip(terrains, keys, strict=True), first)
     return [instance(terrain, index, [HELD_OUT, *key]) for index, (terrain, key) in pairs]
 
 
@@ -45,7 +45,10 @@ def instance(terrain: Terrain, turn: int, seed: Sequence[int]) -> Terrain:
     random = np.random.default_rng(seed)
     drawn: dict[str, object] = {"slope": (random.uniform(*terrain.slope),) * 2}
     if crevasse := terrain.crevasse:
-        distance, bears = random.uniform(*crevasse.distance), random.uniform(*crevasse.bears[turn % len(crevasse.bears)])
+        distance, bears = (
+            random.uniform(*crevasse.distance),
+            random.uniform(*crevasse.bears[turn % len(crevasse.bears)]),
+        )
         drawn["crevasse"] = crevasse.model_copy(update={"distance": (distance,) * 2, "bears": [(bears,) * 2]})
     if terrain.random_layers:
         drawn |= {"layers": _walkable(terrain.random_layers, random), "random_layers": None}

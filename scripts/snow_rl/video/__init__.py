@@ -1,1 +1,1 @@
-"""Two policies, side by side, on the same episode."""
+"""Watching policies walk: on film, or live in a browser."""

@@ -15,7 +15,7 @@ from snow_rl.workflow import store
 
 # Code that cannot change a result is left out of the digests.
 PLUMBING = (
-    "checkpoint.locate", "config.values", "errors", "files", "fingerprint", "hardware", "platforms",
+    "api", "checkpoint.locate", "config.values", "errors", "files", "fingerprint", "hardware", "platforms",
     "physics.compiled", "ppo.progress", "ppo.snapshot", "resources",
 )  # fmt: skip
 OTHER_FORMATS = (  # the store holds only Brax's

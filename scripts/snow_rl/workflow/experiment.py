@@ -1,6 +1,5 @@
 """What the rules' params read from the config, where that takes more than a line."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from snow_rl.config.arms import BASELINE, Arm
@@ -8,9 +7,7 @@ from snow_rl.config.course import STRAIGHT, Course
 from snow_rl.config.schema import Config
 from snow_rl.config.terrain import FIELD, Terrain
 from snow_rl.config.training import Simulation
-from snow_rl.errors import SnowError
 from snow_rl.files import json_digest
-from snow_rl.resources import user_path
 
 FEW_EPISODES = 32  # where each is slow, or yields thousands of samples
 BENCHMARK = "benchmark"
@@ -72,13 +69,6 @@ def blanking_terrains(config: Config, policy: str, simulator: str) -> list[tuple
 
 def is_scored_by_depth(config: Config, policy: str, simulator: str) -> bool:
     return simulator == BENCHMARK and (policy == BASELINE or config.arm(policy).by_depth)
-
-
-def meshes(config: Config) -> Path | None:
-    folder = user_path(config.video.meshes) if config.video.meshes else None
-    if folder and not (folder / "pelvis.STL").is_file():
-        raise SnowError(f"video.meshes: {folder} has no pelvis.STL; name Menagerie's unitree_g1/assets folder")
-    return folder
 
 
 def description(config: Config) -> dict[str, Any]:

@@ -1,0 +1,55 @@
+"""Environments on native MuJoCo, with NumPy on both sides."""
+
+import functools
+from typing import Any
+
+import jax
+import numpy as np
+
+from snow_rl.errors import SnowError
+from snow_rl.evaluation.play import strongly_typed
+from snow_rl.physics.compiled import keep_compiled_programs
+from snow_rl.tasks import episodes
+from snow_rl.tasks.interface import Task
+
+Arrays = dict[str, np.ndarray]
+
+
+class Batch:
+    def __init__(self, task: Task, count: int) -> None:
+        keep_compiled_programs()
+        self.task, self.count, self._cpu = task, count, jax.devices("cpu")[0]
+        self._envs: episodes.Environments | None = None
+
+    def reset(self, random: np.random.Generator) -> Arrays:
+        """Nothing but `random` decides what follows."""
+        blank = self._envs or episodes.unstarted(self.task, self.count)
+        everyone = np.ones(self.count, bool)
+        self._envs = jax.device_put(blank.replace(finished=everyone, has_spare=~everyone), self._cpu)
+        return self.restart_finished(random)
+
+    def restart_finished(self, random: np.random.Generator) -> Arrays:
+        self._envs = _restart(self.task, self._envs, random.integers(2**32, size=2, dtype=np.uint32))
+        return {key: np.array(values) for key, values in self._envs.state.obs.items()}
+
+    def advance(self, actions: Any) -> episodes.Outcome:
+        actions, shape = np.asarray(actions, np.float32), (self.count, self.task.action_size)
+        if self._envs is None:
+            raise SnowError("call reset() before step()")
+        if actions.shape != shape:
+            raise SnowError(f"actions must have shape {shape}, not {actions.shape}")
+        if not np.isfinite(actions).all():
+            raise SnowError("an action is not finite")
+        self._envs, outcome = _advance(self.task, self._envs, actions)
+        return jax.tree.map(np.array, outcome)
+
+
+@functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
+def _restart(task: Task, envs: episodes.Environments, key: jax.Array) -> episodes.Environments:
+    return strongly_typed(episodes.restart_finished(task, envs, key, np.float32(1)))
+
+
+@functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
+def _advance(task: Task, envs: episodes.Environments, actions: jax.Array) -> tuple[Any, episodes.Outcome]:
+    envs, outcome = episodes.advance(task, envs, actions)
+    return strongly_typed(envs), outcome.replace(metrics={})
