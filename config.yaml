@@ -182,7 +182,7 @@ finetune:
     normalise_rewards: false
     mirror: true
     critic_warmup_steps: 50_000
-    smoothness: 0.015
+    smoothness: 0.022
     final_noise: 0.5
 
 evaluation:
