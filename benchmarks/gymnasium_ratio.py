@@ -19,7 +19,9 @@ def main() -> None:
     envs, policy = gymnasium.make_vec("SnowG1-v0", settings.environments), g1_policy(checkpoint)
     trainer = Trainer(choose_task("native"), checkpoint, settings)
     state, obs = trainer.initial_state(0), envs.reset(seed=0)[0]
-    collect = jax.jit(lambda state: (state.replace(envs=(found := trainer.collect(state))[0]), found[1]), donate_argnums=0)
+    collect = jax.jit(
+        lambda state: (state.replace(envs=(found := trainer.collect(state))[0]), found[1]), donate_argnums=0
+    )
     ours, theirs = [], []
     for turn in range(TURNS):
         started = time.perf_counter()
@@ -28,7 +30,9 @@ def main() -> None:
         for _ in range(settings.unroll):
             obs = envs.step(policy(obs))[0]
         theirs.append(time.perf_counter() - started - ours[-1])
-    rollout, vector = (settings.environments * settings.unroll / statistics.mean(each[WARM_UP:]) for each in (ours, theirs))
+    rollout, vector = (
+        settings.environments * settings.unroll / statistics.mean(each[WARM_UP:]) for each in (ours, theirs)
+    )
     print(f"rollout {rollout:.0f} steps/s, Gymnasium {vector:.0f}, ratio {vector / rollout:.2f}")
 
 

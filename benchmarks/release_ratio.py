@@ -39,8 +39,8 @@ def pipeline(clone: Path, programs: str) -> dict[str, float]:
 
 def jobs(clone: Path) -> dict[str, float]:
     def job(pattern: str) -> float:
-        (timing,) = (clone / "results/_store/logs").glob(f"{pattern}/**/*.tsv")
-        return pd.read_table(timing)["s"].item()
+        timings = (clone / "results/_store/logs").glob(f"{pattern}/**/*.tsv")
+        return sum(pd.read_table(timing)["s"].item() for timing in timings)
 
     (metrics,) = clone.glob("results/*/finetuned/full/seed0/metrics.csv")
     return {

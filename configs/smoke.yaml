@@ -5,11 +5,9 @@ arms: [full]
 pretrain:
   ppo: {steps: 4096, environments: 32, unroll: 16, minibatch: 128}
 finetune:
-  simulation: {robot: real}
   ppo: {steps: 4096, environments: 32, unroll: 16, minibatch: 128, critic_warmup_steps: 1024}
 evaluation:
   terrains: [deep]
-  courses: [joystick]
   episodes: 4
   blanking: [deep]
 video: {seconds: 0.4}

@@ -70,7 +70,11 @@ def simulator(wildcards):
 def baseline(replicate):
     if study.baseline:
         return result("import_baseline")
-    return result("adapt_baseline" if study.adapted else "train_baseline", seed=study.pretrain.seed + int(replicate))
+    return result("adapt_baseline" if study.adapted else "train_baseline", seed=baseline_seed(replicate))
+
+
+def baseline_seed(replicate):
+    return study.pretrain.seed + int(replicate)
 
 
 def trained(policy, replicate, seed):
@@ -110,6 +114,8 @@ def published(artifact):
 def job_behind(artifact):
     replicate, path = re.fullmatch(r"(?:replicate(\d+)/)?(.+)", artifact).groups("0")
     match path.split("/"):
+        case ["pretrained"]:
+            return result("train_baseline", seed=baseline_seed(replicate))
         case ["baseline"]:
             return baseline(replicate)
         case ["expanded"]:
@@ -134,10 +140,12 @@ def artifacts():
     """All that the config asks for below results/<experiment>/."""
     if not IS_G1:
         return [*(f"trained/seed{seed}" for seed in study.seeds), "tables", "figures"]
-    wanted = []
+    wanted, of_a_baseline = [], ["baseline", "expanded", "verification"]
+    if study.adapted and not study.baseline:
+        of_a_baseline.append("pretrained")
     for policy, replicate, seed in POLICIES:
         own = [f"finetuned/{policy}/seed{seed}", f"onnx/{policy}/seed{seed}"]
-        names = ["baseline", "expanded", "verification"] if policy == BASELINE else own
+        names = of_a_baseline if policy == BASELINE else own
         wanted += [f"replicate{replicate}/{name}" if replicate else name for name in names]
     wanted += ["tables", "figures"]
     if session.can_film:

@@ -12,9 +12,13 @@ import pytest
 from mujoco_playground._src.locomotion.g1 import joystick, randomize
 from scipy import stats
 from snow_rl.checkpoint import storage
+from snow_rl.config.course import COURSES
+from snow_rl.config.terrain import FIELD
 from snow_rl.config.training import Simulation
 from snow_rl.errors import SnowError
-from snow_rl.evaluation.play import g1_policy
+from snow_rl.evaluation.benchmark import walks
+from snow_rl.evaluation.courses import CourseG1
+from snow_rl.evaluation.play import episode_keys, g1_policy
 from snow_rl.evaluation.stock import stock_episodes
 from snow_rl.physics import choose_backend, make_data
 from snow_rl.physics.interface import INPUTS, OUTPUTS
@@ -175,6 +179,29 @@ def test_randomised_dynamics_act_alike_on_snow(backend):
     error, effect = (np.abs(native - other).mean() for other in (walked(backend, True), walked("native", False)))
     print(f"error {error:.2g}, effect {effect:.2g}")
     assert error < effect / 5
+
+
+@pytest.mark.skipif(not os.environ.get("SNOW_RL_TEST_SLOW"), reason="it compiles for minutes")
+@pytest.mark.parametrize("backend", ["mjx", "warp"])
+def test_the_real_robot_meets_the_field_terrains_alike(backend):
+    keys = episode_keys(0, 6)
+
+    def walked(name, names):
+        task = CourseG1(COURSES["joystick"], name)
+        terrains = [FIELD[each] for each in names] * 2
+        return walks(task, lambda obs: jnp.zeros((6, 29)), keys, terrains, 10, _qpos, size=6)["qpos"][:, -1]
+
+    names = ["slope", "slab", "layered"]
+    native = walked("native", names)
+    error, effect = (
+        np.abs(native - other).mean() for other in (walked(backend, names), walked("native", ["glacier"] * 3))
+    )
+    print(f"error {error:.2g}, effect {effect:.2g}")
+    assert error < effect / 5
+
+
+def _qpos(state):
+    return {"qpos": state.data.qpos}
 
 
 def test_resets_are_drawn_like_the_stock_ones(stock):

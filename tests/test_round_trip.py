@@ -33,3 +33,11 @@ def test_braxs_trainer_resumes_an_expanded_checkpoint_at_its_old_return(tmp_path
 def test_the_simulator_runs_there_too(tmp_path):
     command = "-m snow_rl evaluate reference-snow --terrain deep --episodes 2 --json"
     assert run_there(tmp_path, *command.split())["upright"] == 1
+
+
+@pytest.mark.skipif(not os.environ.get("SNOW_RL_TEST_SLOW"), reason="it compiles for minutes")
+def test_braxs_trainer_resumes_the_expanded_baseline_on_snow(tmp_path):
+    command = [Path(PYTHON).absolute(), Path(__file__).parents[1] / "examples" / "brax_ppo.py", "3000", "16"]
+    printed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    lengths = [float(line.split()[2]) for line in printed.splitlines()[-3:]]
+    assert min(lengths) > 250  # a policy that had not been restored would fall within 60 steps

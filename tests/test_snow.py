@@ -125,6 +125,7 @@ def test_the_benchmark_has_its_stated_shares():
 
 def test_the_benchmark_is_the_one_that_was_fixed():
     stated = {name: terrain.model_dump(exclude_defaults=True) for name, terrain in BENCHMARK.items()}
+    assert {each.pop("depth_variation") for each in stated.values()} == {0.3}
     assert stated == {
         "flat": {"depth": 0},
         "shallow": {"depth": 0.071},

@@ -88,7 +88,8 @@ def test_deep_snow_stops_a_flat_ground_policy(walk):
 
 
 def test_the_harness_holds_a_limp_robot_until_difficulty_is_full():
-    task = HarnessedSnowG1([(BENCHMARK["deep"], 1)], settings=load_config().finetune.simulation)
+    settings = load_config().finetune.simulation.model_copy(update={"push_interval": None})  # it lets a robot travel
+    task = HarnessedSnowG1([(BENCHMARK["deep"], 1)], settings=settings)
 
     def walk(difficulty):
         states = started(HarnessedSnowG1.reset, task, KEYS, each(difficulty))

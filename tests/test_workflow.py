@@ -12,7 +12,7 @@ from snow_rl.files import file_digests
 SUMMARIES = {"tables", "figures"}
 AFTER_TUNING = {"export", "evaluate", "validate_sensing"} | SUMMARIES
 ON_SNOW = {"verify", "finetune"} | AFTER_TUNING
-ON_BASELINE = {"train_baseline", "expand", "evaluate_stock"} | ON_SNOW
+ON_BASELINE = {"train_baseline", "adapt_baseline", "expand", "evaluate_stock"} | ON_SNOW
 ONE_MORE_RUN = {"finetune": 1, "export": 1, "evaluate": 1, "tables": 1, "figures": 1}
 TUNED = "finetuned/full/seed0"
 
@@ -148,11 +148,13 @@ def test_replicates_have_baselines_and_random_numbers_of_their_own(moved):
 
 
 def test_an_adapted_baseline_goes_on_from_the_stored_one(moved):
-    first, adapt = moved.record("baseline"), ("--config", "adapt.simulation.robot=real", "adapt.ppo.epochs=7")
+    first, adapt = moved.record("pretrained"), ("--config", "adapt.ppo={epochs: 7}")
     assert moved.ran("results/smoke/baseline", *adapt) == {"adapt_baseline": 1}
     second = moved.record("baseline")
     assert second["inputs"]["start"] == first["content"] and second["settings"]["simulation"]["robot"] == "real"
-    assert second["settings"]["ppo"] == first["settings"]["ppo"] | {"epochs": 7}
+    assert (second["settings"]["ppo"]["epochs"], second["settings"]["ppo"]["steps"]) == (7, 4096)
+    assert moved.ran("results/smoke/baseline", "--config", "adapt=null") == {}
+    assert moved.record("baseline")["content"] == first["content"]
 
 
 def test_an_imported_checkpoint_counts_by_its_content(moved):
@@ -307,14 +309,14 @@ def test_plain_snakemake_takes_every_option_as_typed(moved):
     (moved.work / "a.yaml").write_text("pretrain: {seed: 3}")
     (moved.work / "b.yaml").write_text("pretrain: {network: {hidden: [8]}}")
     options = "--configfile a.yaml --configfile b.yaml --config experiment=1.10 --config"
-    arguments = [*options.split(), "pretrain={ppo: {epochs: 7}}", "--cores", "1", "results/1.10/baseline"]
+    arguments = [*options.split(), "pretrain={ppo: {epochs: 7}}", "--cores", "1", "results/1.10/pretrained"]
     moved.call("snakemake", "--snakefile", str(moved.package / "bundled/Snakefile"), *arguments)
-    settings = json.loads((moved.work / "results/1.10/baseline/settings.json").read_text())
+    settings = json.loads((moved.work / "results/1.10/pretrained/settings.json").read_text())
     assert (settings["seed"], settings["network"]["hidden"], settings["ppo"]["epochs"]) == (3, [8], 7)
 
 
 def test_config_files_are_found_from_another_working_folder(moved):
-    assert moved.planned("results/smoke/baseline", "--directory", "elsewhere") == {"train_baseline": 1, "publish": 1}
+    assert moved.planned("results/smoke/pretrained", "--directory", "elsewhere") == {"train_baseline": 1, "publish": 1}
 
 
 def test_six_hundred_terrains_in_a_utf16_file_after_an_empty_one(moved):

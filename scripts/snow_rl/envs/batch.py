@@ -23,9 +23,9 @@ class Batch:
 
     def reset(self, random: np.random.Generator) -> Arrays:
         """Nothing but `random` decides what follows."""
-        blank = self._envs or episodes.unstarted(self.task, self.count)
-        everyone = np.ones(self.count, bool)
-        self._envs = jax.device_put(blank.replace(finished=everyone, has_spare=~everyone), self._cpu)
+        envs = self._envs or jax.device_put(episodes.unstarted(self.task, self.count), self._cpu)
+        finished, has_spare = jax.device_put([np.ones(self.count, bool), np.zeros(self.count, bool)], self._cpu)
+        self._envs = envs.replace(finished=finished, has_spare=has_spare)
         return self.restart_finished(random)
 
     def restart_finished(self, random: np.random.Generator) -> Arrays:

@@ -57,6 +57,8 @@ def findings(experiment: Experiment, episodes: pd.DataFrame) -> list[str]:
         if len(means) > 1:
             sentence += f", averaged over {len(means)} terrains. "
             sentence += f"It does worst on {worst}, where it {_outcome(means.loc[worst])}"
+        if "false_stop" in rows and rows["false_stop"].notna().any():
+            sentence += f". It stops short of {rows['false_stop'].mean():.1%} of the sound bridges"
         sentences.append(f"{sentence}.")
     return sentences
 

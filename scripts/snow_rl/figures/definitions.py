@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from snow_rl.config.layer import hardness_code
 from snow_rl.config.terrain import COMMANDED_SPEED, SNOWS
 from snow_rl.evaluation.statistics import RUN, RUNS_FOR_INTERVAL
 from snow_rl.figures.experiment import BASELINE, RANDOM, Arm, Experiment, dotted
@@ -21,7 +22,11 @@ ROBOTS = {
     "ideal": "The ideal robot",
     "real": "The real robot, which estimates its velocity, gets its targets 20 ms late and is pushed at each change,",
 }
-SUCCESS = "It succeeds if it stays up, and holds each command within 0.15 m/s and 0.2 rad/s over the leg's last 2 s."
+SUCCESS = {
+    "tracking": "It succeeds if it stays up, and holds each command within 0.15 m/s and 0.2 rad/s over the leg's "
+    "last 2 s.",
+    "crossing": "It succeeds if it stays up, and crosses a sound bridge or ends within 1 m before a weak one.",
+}
 TERMS = {
     "episode": f"One walk of a course. Where none is named, it is 8 s of walking forward, "
     f"commanded {COMMANDED_SPEED} m/s, on ground that training never draws. "
@@ -42,7 +47,10 @@ PHRASES = {
     "strength_variation": "strength varying by {:.0%} each way",
     "ice_share": "{:.0%} of the area bare ice",
     "hazard_share": "{:.0%} of the area hidden ice, weak crust or hollows",
-    "slope": "a slope of {:g}°",
+    "crust_share": "{:.0%} of the area weak crust",
+    "cell": "probes {:g} m apart",
+    "crevasse.width": "a crevasse {:g} m wide",
+    "random_layers.boot_penetration": "a boot sinking at most {:g} m",
 }
 
 
@@ -78,7 +86,8 @@ def courses(experiment: Experiment) -> dict[str, str]:
     for name, course in experiment.courses.items():
         legs = [f"{leg.seconds:g} s at ({', '.join(f'{each:g}' for each in leg.command)})" for leg in course.legs]
         mirrored = " Episodes differ in which way they turn and step." * any(leg.either_way for leg in course.legs)
-        texts[name] = f"{ROBOTS[course.robot]} is told (forward, left, turn): {'; '.join(legs)}.{mirrored} {SUCCESS}"
+        told = f"{ROBOTS[course.robot]} is told (forward, left, turn): {'; '.join(legs)}."
+        texts[name] = f"{told}{mirrored} {SUCCESS[course.judge]}"
     return texts
 
 
@@ -95,6 +104,9 @@ def _terrain(terrain: Mapping[str, Any]) -> str:
         settings = {key: value for key, value in settings.items() if key not in ("snow", "density", "depth_variation")}
     elif isinstance(settings.get("depth"), int | float):
         parts.append(f"{1e3 * settings.pop('depth'):g} mm of snow")
+    if settings.get("layers") or settings.get("random_layers"):
+        settings.pop("density", None)
+        settings.pop("snow", None)
     for name, snow in SNOWS.items():
         if settings.get("snow") == snow.model_dump(mode="json"):
             settings["snow"] = name
@@ -102,6 +114,18 @@ def _terrain(terrain: Mapping[str, Any]) -> str:
         match key, value:
             case "crust", [weakest, strongest]:
                 parts.append(f"a crust that breaks at {weakest} to {strongest} body weights")
+            case "slope", [least, most]:
+                parts.append(f"a slope of {_span(least, most)}°")
+            case "layers", [*layers]:
+                parts.append(" over ".join(map(_layer, layers)))
+            case "random_layers.count", [least, most]:
+                parts.append(f"{_span(least, most)} layers drawn as real pits have them")
+            case "crevasse.distance", [least, most]:
+                parts.append(f"{_span(least, most)} m to the edge")
+            case "crevasse.bears", [*ranges]:
+                parts.append(f"a bridge that bears {' or '.join(_span(*each) for each in ranges)} body weights")
+            case "depth_grid", [first, *_]:
+                parts.append(f"{len(value)} × {len(first)} probed depths")
             case "snow", str():
                 parts.append(f"the published constants of {value} snow")
             case _, int() | float() if key in PHRASES:
@@ -109,3 +133,12 @@ def _terrain(terrain: Mapping[str, Any]) -> str:
             case _:
                 parts.append(f"{key} = {value}")
     return ", ".join(parts) + "."
+
+
+def _span(least: float, most: float) -> str:
+    return f"{least:g}" if least == most else f"{least:g} to {most:g}"
+
+
+def _layer(layer: Mapping[str, Any]) -> str:
+    kind = f"hardness {hardness_code(layer['hardness'])}" if layer["hardness"] else f"{layer['density']:g} kg/m³"
+    return f"{1e3 * layer['thickness']:g} mm of {kind}"

@@ -13,7 +13,7 @@ from snow_rl.errors import SnowError
 from snow_rl.workflow import store
 
 NUMBER = r"(?:0|[1-9]\d{0,8}|[12]\d{9})"
-OF_A_REPLICATE = rf"baseline|expanded|verification|(?:finetuned|onnx)/[\w.-]+/seed{NUMBER}"
+OF_A_REPLICATE = rf"pretrained|baseline|expanded|verification|(?:finetuned|onnx)/[\w.-]+/seed{NUMBER}"
 PATTERN = rf"(?:replicate[1-9]\d?/)?(?:{OF_A_REPLICATE})|tables|figures|video|mechanics|trained/seed{NUMBER}"
 
 
