@@ -162,7 +162,7 @@ finetune:
     fall_share: 0.5
     full_by: 200_000
   ppo:
-    steps: 4_500_000
+    steps: 3_500_000
     environments: 256
     unroll: 24
     minibatch: 768

@@ -5,6 +5,7 @@ import operator
 import runpy
 import subprocess
 import sys
+import types
 
 import jax
 import numpy as np
@@ -23,6 +24,7 @@ from snow_rl.evaluation.courses import Trial
 from snow_rl.evaluation.play import episode_keys, started
 from snow_rl.resources import ROOT
 from snow_rl.robot import body
+from snow_rl.sensing.trim import Trim
 from snow_rl.snow.terrain import Ground
 
 STANDING = {"command": [0, 0, 0], **AT_REST._asdict()}
@@ -48,7 +50,8 @@ def recorded():
             "estimated": info["odometry"].velocity,
             "true": trial.task.readout.sensor(state.data, "global_linvel_pelvis"),
         }
-        return readings | known | {"obs": state.obs["state"], "command": info["command"], "phase_dt": info["phase_dt"]}
+        untrimmed = info["commands"][(info["elapsed"] // 150).clip(max=4)]
+        return readings | known | {"obs": state.obs["state"], "command": untrimmed, "phase_dt": info["phase_dt"]}
 
     keys = episode_keys(0, 16)
     return trial, keys, record, walks(trial.task, trial.policy, keys, [BENCHMARK["deep"]] * 16, 750, record, size=16)
@@ -71,6 +74,20 @@ def test_a_replayed_walk_gives_the_same_actions(exports, recorded):
         errors = np.abs(np.array(targets) - body.targets(trial.policy(walk["obs"]))).max(axis=1)
         assert errors.max() < 2e-3
     assert walk["obs"][100, 103:].all() and not walk["obs"][-1, 103:].any()
+
+
+def test_the_trim_makes_up_for_a_drift_within_its_limits_and_leaves_a_stop_alone():
+    def settled(command, drift):
+        def step(trim, _):
+            odometry = types.SimpleNamespace(velocity=trim.applied(command) + drift)
+            return trim.after(command, AT_REST, odometry), None
+
+        return jax.lax.scan(step, Trim.start(), length=500)[0]
+
+    forward = np.float32([0.6, 0, 0])
+    trim = settled(forward, np.float32([-0.2, 0.5, 0]))
+    np.testing.assert_allclose(trim.applied(forward), [0.8, -0.3, 0], atol=0.01)
+    assert not trim.applied(np.zeros(3)).any()
 
 
 def test_a_failed_crampon_does_not_topple_the_robot_nor_lose_its_velocity(recorded):

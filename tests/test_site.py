@@ -83,7 +83,13 @@ def test_depths_read_the_same_however_the_sheet_was_saved(tmp_path, content):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [("0.1,0.2\n0.3,", "row 2, column 2"), ("35,40\n30,20", "depth_unit"), ("x,y,depth\n0,0,1\n0,1,1", "lists points")],
+    [
+        ("0.1,0.2\n0.3,", "row 2, column 2"),
+        ("35,40\n30,20", "depth_unit"),
+        (",0.2,0.3\n0.4,0.5,0.1\n0.2,0.3,0.4", "first cell holds no depth"),
+        ("n,0.1,0.2\ns,0.1,0.2\nTotal,0.2,0.4", "totals"),
+        ("x,y,depth\n0,0,1\n0,1,1", "lists points"),
+    ],
 )
 def test_faulty_depths_are_named(tmp_path, content, cause):
     with pytest.raises(SnowError, match=cause):

@@ -88,7 +88,8 @@ def test_deep_snow_stops_a_flat_ground_policy(walk):
 
 
 def test_the_harness_holds_a_limp_robot_until_difficulty_is_full():
-    settings = load_config().finetune.simulation.model_copy(update={"push_interval": None})  # it lets a robot travel
+    # It holds the pelvis. A limp real robot's waist may fold so far that `end_early` would call it a fall.
+    settings = load_config().finetune.simulation.model_copy(update={"end_early": False})
     task = HarnessedSnowG1([(BENCHMARK["deep"], 1)], settings=settings)
 
     def walk(difficulty):

@@ -12,6 +12,7 @@ from mujoco_playground import MjxEnv, State
 
 from snow_rl.config.training import CONTROL_PERIOD
 from snow_rl.envs.choice import choose_task
+from snow_rl.errors import SnowError
 from snow_rl.evaluation.play import strongly_typed
 from snow_rl.physics import Data, choose_backend
 from snow_rl.robot.model import scene_path
@@ -45,6 +46,8 @@ class G1JoystickSnow(MjxEnv):
         given = config.to_dict()
         self.task = choose_task(choose_backend(config.backend), **{name: given[name] for name in CHOICES})
         self.episode_length = config.episode_length = config.episode_length or self.task.episode_length
+        if self.dt != CONTROL_PERIOD or config.sim_dt not in (None, self.sim_dt):
+            raise SnowError("ctrl_dt is fixed, and sim_dt follows finetune.simulation.timestep in the `configfile`")
         config.sim_dt = self.sim_dt
 
     def reset(self, rng: jax.Array) -> State:

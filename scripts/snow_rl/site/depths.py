@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import math
 from pathlib import Path
 
@@ -16,6 +17,7 @@ DEEPEST = 5.0  # m
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 DELIMITERS = "\t;,"  # the first that the file has; with either of the others, a comma is a decimal one
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+SUMMARIES = {"total", "sum", "mean", "average"}
 
 Rows = list[list[str]]
 
@@ -54,7 +56,7 @@ def _without_labels(rows: Rows) -> list[tuple[int, list[str]]]:
         raise ValueError("it lists points; lay the depths out as they lie on the ground, one in each cell")
     has_heading, has_side = (all(_number(cell) is None for cell in line[1:]) for line in (heading, side))
     if _number(heading[0]) is None and not (has_heading or has_side):
-        if not all(map(_is_evenly_spaced, (heading[1:], side[1:]))):
+        if len(steps := _steps(heading[1:]) | _steps(side[1:])) != 1 or 0 in steps:
             raise ValueError("its first cell holds no depth, and the first row and column are not evenly spaced labels")
         has_heading = has_side = True
     elif has_heading and not heading[0]:
@@ -63,16 +65,18 @@ def _without_labels(rows: Rows) -> list[tuple[int, list[str]]]:
         has_heading = True
     elif heading == [str(index) for index in range(len(heading))] and len(heading) > 2:
         raise ValueError("its first row counts 0, 1, 2, and so may be a heading; remove it, or write depths as 1.0")
+    if summaries := SUMMARIES.intersection(cell.lower() for cell in heading + side):
+        raise ValueError(f"it has a row or column of {summaries.pop()}s; leave only the probed depths")
     numbered = [(number, row[has_side:]) for number, row in enumerate(rows[has_heading:], 1)]
     if len(numbered) < 2 or len(numbered[0][1]) < 2:
         raise ValueError("it needs at least two rows and two columns of depths")
     return numbered
 
 
-def _is_evenly_spaced(cells: list[str]) -> bool:
-    numbers = [number for cell in cells if (number := _number(cell)) is not None]
-    steps = {round(after - before, 4) for before, after in zip(numbers, numbers[1:], strict=False)}  # noqa: RUF007
-    return len(numbers) == len(cells) and len(steps) == 1 and 0 not in steps
+def _steps(labels: list[str]) -> set[float]:
+    """Between neighbours. Probes are as far apart one way as the other, so true labels have only one."""
+    numbers = [_number(label) or 0.0 for label in labels]
+    return {round(abs(after - before), 4) for before, after in itertools.pairwise(numbers)}
 
 
 def _number(cell: str) -> float | None:
