@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from snow_rl.errors import SnowError
@@ -46,7 +47,7 @@ class Batch:
 
 @functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
 def _restart(task: Task, envs: episodes.Environments, key: jax.Array) -> episodes.Environments:
-    return strongly_typed(episodes.restart_finished(task, envs, key, np.float32(1)))
+    return strongly_typed(episodes.restart_finished(task, envs, key, jnp.float32(1)))
 
 
 @functools.partial(jax.jit, static_argnums=0, donate_argnums=1)

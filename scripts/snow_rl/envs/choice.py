@@ -28,7 +28,8 @@ def choose_task(
     configfile: str | Path | None = None,
 ) -> SnowG1:
     """`terrain` is one, or names with their weights, or else fine-tuning's mix. With no course, commands are random."""
-    config = load_config([configfile] if configfile else [], robot and {"finetune": {"simulation": {"robot": robot}}})
+    overrides = {"finetune": {"simulation": {"robot": robot}}} if robot else {}
+    config = load_config([configfile] if configfile else [], overrides)
     recipe, course = config.finetune, None if course is None else find_course(course, config)
     if terrain is None:
         terrain = "glacier" if course and course.judge == "crossing" else recipe.terrains

@@ -7,6 +7,7 @@ from rsl_rl.env import VecEnv
 from tensordict import TensorDict
 
 from snow_rl.envs.gym import SnowVectorEnv
+from snow_rl.robot.body import JOINTS
 from snow_rl.sensing.layout import ACTOR_KEY, CRITIC_KEY
 
 
@@ -14,7 +15,7 @@ class RslEnv(VecEnv):
     """Its observation groups are `state` and `privileged_state`."""
 
     def __init__(self, env: SnowVectorEnv, seed: int = 0) -> None:
-        self.num_envs, self.num_actions = env.num_envs, env.single_action_space.shape[0]
+        self.num_envs, self.num_actions = env.num_envs, len(JOINTS)
         self._env, self.device, self.cfg = env, "cpu", dict[str, Any]()
         self.max_episode_length = env.unwrapped.episode_length  # type: ignore[attr-defined]
         self.episode_length_buf = torch.zeros(env.num_envs, dtype=torch.long)  # only `init_at_random_ep_len` reads it

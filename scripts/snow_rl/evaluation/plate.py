@@ -93,7 +93,7 @@ def pressing(run: Callable[..., pd.DataFrame]) -> pd.DataFrame:
             terrain = level_layer(snow, layer)
             curve = run(terrain, load)[["sinkage", "load"]]
             pressure = 1e3 * (snow.kc / body.SOLE_WIDTH + snow.kphi) * curve["sinkage"].clip(lower=0) ** snow.n
-            limit = terrain.depth * (1 - terrain.density / c.COMPACTED_DENSITY)
+            limit = terrain.mean_depth * (1 - terrain.density / c.COMPACTED_DENSITY)
             curve = curve.assign(bekker=body.SOLE_AREA * pressure, limit=limit, loading=np.arange(STEPS) < loading)
             tables.append(curve.assign(snow=name, layer=layer)[::5])
     return pd.concat(tables, ignore_index=True)

@@ -1,7 +1,6 @@
 """A CAAML 6 snow profile. Its recorded penetration is never read, since that is what we predict."""
 
 import io
-import itertools
 import re
 import statistics
 from pathlib import Path
@@ -65,7 +64,7 @@ def _layers(profile: Any) -> list[Layer]:
     recorded = sorted(profile.layers, key=lambda layer: _metres(layer.depth_top, "depthTop"))
     tops = [_metres(layer.depth_top, "depthTop") for layer in recorded]
     layers, reached = [], 0.0
-    for layer, (top, next_top) in zip(recorded, itertools.pairwise([*tops, None]), strict=True):
+    for layer, top, next_top in zip(recorded, tops, [*tops[1:], None], strict=True):
         bottom = top + _metres(layer.thickness, "thickness") if layer.thickness or next_top is None else next_top
         bottom = min(bottom, DEEPEST if next_top is None else next_top, DEEPEST)
         if top - reached > NEGLIGIBLE and bottom > top:

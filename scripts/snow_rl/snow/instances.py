@@ -56,7 +56,7 @@ def instance(terrain: Terrain, turn: int, seed: Sequence[int]) -> Terrain:
 
 
 def _walkable(wanted: RandomLayers, random: np.random.Generator) -> list[Layer]:
-    count = random.integers(*wanted.count, endpoint=True)
+    count = int(random.integers(*wanted.count, endpoint=True))
     for _ in range(TRIES // TRIES_AT_ONCE):
         stacks = [_stack(count, random) for _ in range(TRIES_AT_ONCE)]
         for stack, sinkage in zip(stacks, np.array(_boot_sinkage(tabulated(stacks))), strict=True):

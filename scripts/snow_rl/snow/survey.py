@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -24,9 +25,9 @@ class Atlas:
 
 
 class Survey(struct.PyTreeNode):
-    first_row: jax.Array  # in the atlas
-    last: jax.Array  # (2,) row and column
-    turn: jax.Array  # (2, 2) from the ground's metres to rows and columns
+    first_row: Any  # in the atlas
+    last: Any  # (2,) row and column
+    turn: Any  # (2, 2) from the ground's metres to rows and columns
     atlas: Atlas | None = struct.field(pytree_node=False)
 
     @classmethod

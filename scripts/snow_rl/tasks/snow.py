@@ -100,7 +100,7 @@ class SnowG1(FlatG1):
         kind_key, seed_key, size_key = jax.random.split(key, 3)
         kind = jax.random.choice(kind_key, len(self._weights), p=self._weights / self._weights.sum())
         ground = jax.tree.map(lambda each: jnp.asarray(each)[kind], self._grounds)
-        depth, slope, distance = jax.random.uniform(size_key, 3)
+        depth, slope, distance = jax.random.uniform(size_key, (3,))
         return ground.replace(
             seed=jax.random.bits(seed_key) & ~HELD_OUT,
             depth=ground.depth * difficulty * noise.between(TRAINING_SIZES, depth),

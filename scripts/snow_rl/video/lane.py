@@ -1,6 +1,7 @@
 """One robot on the page. It stays in place, and the snow moves under it, so that several can be compared."""
 
 import itertools
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -28,7 +29,9 @@ class Lane:
         self._robot = Robot(server.scene, f"{self._name}/robot")
         server.scene.add_label(f"/title{index}", title, position=place + np.array([0, 0, 1.7]), anchor="bottom-center")
         with server.gui.add_folder(title):
-            self._texts = [server.gui.add_text(name, "", disabled=True) for name in ("Told", "Doing", "Episode")]
+            self._texts: list[Any] = [
+                server.gui.add_text(name, "", disabled=True) for name in ("Told", "Doing", "Episode")
+            ]
             self._map = server.gui.add_image(np.zeros((1, 1, 3), np.uint8), label="Belief map", format="png")
         self._tiles: dict[tuple[int, int], tuple[np.ndarray, viser.GlbHandle]] = {}
         self._begin()
@@ -84,7 +87,7 @@ class Robot:
         self._model = model = visible_g1(None).compile()
         self._data = mujoco.MjData(model)
         shapes = trimesh.creation.icosphere(2), trimesh.creation.cylinder(1, 2, 16), trimesh.creation.box([2, 2, 2])
-        balls, cylinders, boxes = [], [], []  # of (geom, offset along its z, half sizes)
+        balls, cylinders, boxes = (list[Any]() for _ in shapes)  # of (geom, offset along its z, half sizes)
         for geom in np.flatnonzero(model.geom_group == 2):
             radius, half, _ = size = model.geom_size[geom]
             if model.geom_type[geom] == Geom.mjGEOM_CAPSULE:

@@ -73,15 +73,15 @@ class Page:
     def _add_controls(self, first: str, follows: bool) -> None:
         gui = self.server.gui
         gui.add_markdown(HELP)
-        self._sliders = []
+        self._sliders: list[Any] = []
         for label, (limit, step, keys) in STEERING.items():
             slider = gui.add_slider(label, -limit, limit, 0.05, 0.0)
             slider.on_update(self._queued(self._take_over))
             for (key, name), change in zip(keys.items(), (step, -step), strict=True):
                 gui.add_command(name, hotkey=key).on_trigger(self._queued(functools.partial(_nudge, slider, change)))
             self._sliders.append(slider)
-        self._follows = gui.add_checkbox("Follow course", follows)
-        self._terrain = gui.add_dropdown("Terrain", list(self._terrains), first)
+        self._follows: Any = gui.add_checkbox("Follow course", follows)
+        self._terrain = gui.add_dropdown("Terrain", list(self._terrains), initial_value=first)
         self._terrain.on_update(self._queued(functools.partial(self._start, 0)))
         actions: dict[Any, tuple[str, Callable[[], None]]] = {
             "X": ("Stop", self._stop),
@@ -113,5 +113,5 @@ class Page:
             walker.start(self._terrains[self._terrain.value], episode)
 
 
-def _nudge(slider: viser.GuiSliderHandle, change: float) -> None:
+def _nudge(slider: Any, change: float) -> None:
     slider.value = round(float(np.clip(slider.value + change, slider.min, slider.max)), 2)
