@@ -63,7 +63,8 @@ def _layers(profile: Any) -> list[Layer]:
         raise ValueError("it records no layers; a pit needs a stratProfile with hand hardness or density")
     recorded = sorted(profile.layers, key=lambda layer: _metres(layer.depth_top, "depthTop"))
     tops = [_metres(layer.depth_top, "depthTop") for layer in recorded]
-    layers, reached = [], 0.0
+    layers: list[Layer] = []
+    reached = 0.0
     for layer, top, next_top in zip(recorded, tops, [*tops[1:], None], strict=True):
         bottom = top + _metres(layer.thickness, "thickness") if layer.thickness or next_top is None else next_top
         bottom = min(bottom, DEEPEST if next_top is None else next_top, DEEPEST)
