@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 if importlib.metadata.version("jax").startswith("0.10."):  # an XLA that does not know a flag aborts
     os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or the first worker takes most of a GPU
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=20, database=None, suppress_health_check=list(HealthCheck)
@@ -39,10 +40,10 @@ def baseline():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def compiled_programs():
-    from snow_rl.physics.compiled import keep_compiled_programs
+def jax_as_jobs_have_it():
+    from snow_rl.physics import choose_backend
 
-    keep_compiled_programs()
+    choose_backend()
 
 
 @pytest.fixture

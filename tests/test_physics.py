@@ -106,3 +106,15 @@ def test_welded_arms_leave_the_standing_robots_inertia_as_it_was():
         inertias.append(inertia)
     assert (model.nv, model.nbody) == (21, 17)
     np.testing.assert_allclose(inertias[0][:21, :21], inertias[1], atol=1e-5)
+
+
+def test_the_call_that_an_accelerator_makes_takes_whole_batches():
+    def scale(inputs, outputs):
+        outputs["scaled"][...] = inputs["vector"] * inputs["factor"][..., None]
+
+    def scaled(vector):
+        shapes = {"scaled": jax.ShapeDtypeStruct((3,), np.float32)}
+        return host.called_back(scale, ["vector", "factor"], shapes, vector, np.float32(2))[0]
+
+    vectors = np.arange(24, dtype=np.float32).reshape(2, 4, 3)
+    np.testing.assert_array_equal(jax.jit(jax.vmap(jax.vmap(scaled)))(vectors), 2 * vectors)

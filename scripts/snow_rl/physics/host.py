@@ -4,6 +4,7 @@ The structures are the leading fields of those in jaxlib's include/xla/ffi/api/c
 """
 
 import ctypes
+import functools
 import math
 import traceback
 from collections.abc import Callable
@@ -56,8 +57,23 @@ def call(name: str, function: Callable[[Arrays, Arrays], None], inputs: Arrays, 
         _handlers[name] = _handler(function, input_dtypes, output_dtypes)
         jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(_handlers[name]), platform="cpu")
     shapes = [jax.ShapeDtypeStruct(value.shape, value.dtype) for value in outputs.values()]
-    results = jax.ffi.ffi_call(name, shapes, vmap_method="broadcast_all")(*inputs.values())
+    on_cpu = jax.ffi.ffi_call(name, shapes, vmap_method="broadcast_all")
+    elsewhere = functools.partial(called_back, function, list(inputs), dict(zip(outputs, shapes, strict=True)))
+    results = jax.lax.platform_dependent(*inputs.values(), cpu=on_cpu, default=elsewhere)
     return dict(zip(outputs, results, strict=True))
+
+
+def called_back(function: Callable[[Arrays, Arrays], None], keys: list[str], shapes: Arrays, *values: Any) -> Any:
+    """From an accelerator, whose memory NumPy cannot reach, the arrays have to be copied."""
+    rank = values[0].ndim
+
+    def filled(*given: Any) -> list[np.ndarray]:
+        batch = given[0].shape[: given[0].ndim - rank]
+        outputs = {key: np.empty(batch + each.shape, each.dtype) for key, each in shapes.items()}
+        function({key: np.asarray(value) for key, value in zip(keys, given, strict=True)}, outputs)
+        return list(outputs.values())
+
+    return jax.pure_callback(filled, list(shapes.values()), *values, vmap_method="broadcast_all")
 
 
 def _handler(function: Callable[[Arrays, Arrays], None], input_dtypes: Arrays, output_dtypes: Arrays) -> Any:
