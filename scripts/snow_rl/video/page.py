@@ -44,7 +44,7 @@ class Page:
             for index, (title, walker) in enumerate(walkers.items())
         ]
         server.initial_camera.look_at = (0, 0, 0.4)
-        server.initial_camera.position = np.array([0.3, -1.7, 1.3]) + (len(walkers) - 1) * np.array([0, -2.2, 0.9])
+        server.initial_camera.position = np.array([0.3, -1.7, 1.3]) + (len(walkers) - 1) * np.array([0, -2.7, 1.1])
 
     @property
     def address(self) -> str:

@@ -60,7 +60,7 @@ class Walker:
         self._course_commands = np.array(self._state.info["commands"])
         self.terrain, self.episode, self.steps, self._lying = terrain, episode, 0, 0
         self.ground: Ground = jax.tree.map(lambda leaf: np.array(leaf)[0], self._state.info["snow"].ground)
-        self.sight: Sight = jax.device_get(_look(self._state))
+        self.sight = self._seen()
         self.motion = np.zeros(3)
         yaw = Rotation.from_quat(self.sight.qpos[3:7], scalar_first=True).as_euler("ZYX")[0]
         # To a world whose gravity is straight down, and in which the robot starts out along x.
@@ -95,8 +95,13 @@ class Walker:
         elif not all(self._step() for _ in range(STEPS_A_FRAME)):
             self._lying = 1
         else:
-            self.sight = jax.device_get(_look(self._state))
+            self.sight = self._seen()
             self.motion += FRAME_TIME / SMOOTHING_TIME * (self.sight.motion - self.motion)
+
+    def _seen(self) -> Sight:
+        """A policy that reads no crampon believes nothing."""
+        sight = jax.device_get(_look(self._state))
+        return sight._replace(certainty=sight.certainty * self._actor.reads_crampon)
 
     def _step(self) -> bool:
         """Whether it is still up. Past its end, a course repeats its last command and pushes no more."""
