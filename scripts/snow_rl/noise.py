@@ -17,14 +17,19 @@ def scramble(bits: jax.Array) -> jax.Array:
     return bits ^ (bits >> 16)
 
 
+def _root(seed: jax.Array) -> jax.Array:
+    """The barrier keeps a chain of hashes from fusing: LLVM's vectoriser takes 8 times as long for each one more."""
+    return jax.lax.optimization_barrier(scramble(seed))
+
+
 def streams(seed: jax.Array, count: int) -> jax.Array:
     """Independent seeds derived from one."""
-    return scramble(scramble(seed)[..., None] + np.arange(1, count + 1, dtype=np.uint32) * GOLDEN)
+    return scramble(_root(seed)[..., None] + np.arange(1, count + 1, dtype=np.uint32) * GOLDEN)
 
 
 def stream(seed: jax.Array, purpose: int) -> jax.Array:
     """One such seed, for one purpose."""
-    return scramble(scramble(seed) + np.uint32(purpose * int(GOLDEN) % 2**32))
+    return scramble(_root(seed) + np.uint32(purpose * int(GOLDEN) % 2**32))
 
 
 def unit(bits: jax.Array) -> jax.Array:
