@@ -2,7 +2,7 @@ name: snow-rl
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python=3.14
   - pip
   - pip:
       - -c constraints.txt

@@ -1,13 +1,10 @@
-import importlib.metadata
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-# Most tests spend their time compiling, and each of these halves it. Their subprocesses inherit both.
-if importlib.metadata.version("jax").startswith("0.10."):  # an XLA that does not know a flag aborts
-    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
+# Most tests spend their time compiling, which this shortens. Their subprocesses inherit it.
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or the first worker takes most of a GPU
 

@@ -69,7 +69,7 @@ def evaluate(
     assume_layout: bool = False,
     backend: str = "auto",
     configfile: str | Path | None = None,
-) -> "Evaluation":
+) -> "Evaluation":  # noqa: UP037, or inspect.signature would fail on it
     """As `snow-rl evaluate`. A `policy` that is a function maps (episode, 156) inputs to (episode, 29) actions."""
     from snow_rl.evaluation.actor import Actor, outside_jax
     from snow_rl.evaluation.opening import open_actor

@@ -11,7 +11,7 @@ OPENGL_PROBE = "import mujoco; mujoco.Renderer(mujoco.MjModel.from_xml_string('<
 
 def usable_cores() -> int:
     """Cores this process may run on. Only Linux can restrict them."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def collect_garbage_seldom() -> None:

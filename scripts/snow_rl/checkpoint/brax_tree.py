@@ -47,7 +47,7 @@ def to_checkpoint(path: Path, tree: Any, keywords: dict[str, Any], described: bo
     except ValidationError as error:
         first = error.errors()[0]
         raise SnowError(f"{path} has an unsupported {first['loc'][0]}: {first['input']!r}") from None
-    except (KeyError, IndexError, TypeError, AttributeError):
+    except KeyError, IndexError, TypeError, AttributeError:
         raise SnowError(f"{path} holds an unsupported network; only Brax's plain MLPs can be read") from None
 
 

@@ -53,7 +53,7 @@ def read(folder: Path) -> dict[str, Any]:
     try:
         manifest = json.loads((folder / NAME).read_bytes())
         intact = manifest.pop("manifest_digest") == json_digest(manifest)
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+    except ValueError, KeyError, TypeError, AttributeError, RecursionError:
         intact = False
     if not intact:
         raise SnowError(f"{folder} is damaged: {NAME} does not match its own digest")

@@ -64,7 +64,7 @@ class Normaliser:
             return False
         return bool(np.median(summed[informative] / variance[informative]) < np.sqrt(float(self.count)))
 
-    def as_welford(self) -> "Normaliser":
+    def as_welford(self) -> Normaliser:
         """The same statistics in the form that Brax's loader takes all to have."""
         if not self.is_ema:
             return self
@@ -76,7 +76,7 @@ class Normaliser:
         variance = np.maximum(np.square(std, dtype=float) - self.std_eps, 0)
         return (variance * (1 if self.is_ema else self.count)).astype(np.float32)
 
-    def updated(self, batch: Mapping[str, np.ndarray]) -> "Normaliser":
+    def updated(self, batch: Mapping[str, np.ndarray]) -> Normaliser:
         """Brax's update for a batch of (sample, channel) arrays. Its two modes differ only in what they store."""
         size = len(next(iter(batch.values())))
         count, is_ema = self.count + size, self.is_ema
@@ -95,7 +95,7 @@ class Normaliser:
             summed_variance=map_keys(lambda _, values: values * (1 if is_ema else count), variance),
         )
 
-    def with_key(self, key: str, mean: np.ndarray, std: np.ndarray) -> "Normaliser":
+    def with_key(self, key: str, mean: np.ndarray, std: np.ndarray) -> Normaliser:
         return dataclasses.replace(
             self,
             mean=by_key(self.mean) | {key: mean},

@@ -88,7 +88,7 @@ def read(path: Path, activation: str | None) -> Checkpoint:
         facts = dict(json.loads(metadata.get(RECORD, "{}")))
         activation = facts.pop("activation", None) or ACTIVATION_NAMES.get(activation or "", activation)
         checkpoint = _checkpoint(tensors, roles, activation or "elu", facts)
-    except (KeyError, IndexError, ValueError, TypeError):
+    except KeyError, IndexError, ValueError, TypeError:
         raise SnowError(f"{path} is not an rsl_rl MLP: part of a network or of its normaliser is missing") from None
     if activation is None:
         raise NeedsActivation(path, "rsl_rl's default is elu")

@@ -31,7 +31,7 @@ def load(path: str | Path, activation: str | None = None) -> Checkpoint:
         raise SnowError(f"{path} records the activation {found}, not {activation}")
     try:
         problem = _unsupported(checkpoint)
-    except (KeyError, IndexError, TypeError, AttributeError):
+    except KeyError, IndexError, TypeError, AttributeError:
         problem = "a layer lacks its kernel or bias"
     if problem:
         raise SnowError(f"{path} holds an unsupported network: {problem}")

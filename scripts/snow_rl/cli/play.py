@@ -65,7 +65,7 @@ def _check(options: argparse.Namespace) -> None:
         refuse_to_write(options.video, options.overwrite, ["mp4"])
 
 
-def _film(walkers: dict[str, "Walker"], options: argparse.Namespace, seconds: float, meshes: Path | None) -> None:
+def _film(walkers: dict[str, Walker], options: argparse.Namespace, seconds: float, meshes: Path | None) -> None:
     from tqdm import tqdm
 
     from snow_rl.video import film

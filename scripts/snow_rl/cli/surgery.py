@@ -20,7 +20,7 @@ def _inspect(options: argparse.Namespace) -> None:
     print(describe_file(options.checkpoint, options.activation))
 
 
-def _insertions(options: argparse.Namespace, source: "Opened") -> tuple[list["Insertion"], dict[str, int]]:
+def _insertions(options: argparse.Namespace, source: Opened) -> tuple[list[Insertion], dict[str, int]]:
     """With the number of frames by key."""
     from snow_rl.warmstart import Insertion, frames
 

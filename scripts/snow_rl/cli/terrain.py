@@ -29,7 +29,7 @@ def _terrain(options: argparse.Namespace) -> None:
         raise SnowError(f"{failed} of {len(options.terrains)} could not be described")
 
 
-def _readable(options: argparse.Namespace) -> list[tuple[str, "Terrain"]]:
+def _readable(options: argparse.Namespace) -> list[tuple[str, Terrain]]:
     """One bad file does not cost the others their description."""
     from snow_rl.config.load import load_config
     from snow_rl.config.lookup import find_terrain
@@ -45,7 +45,7 @@ def _readable(options: argparse.Namespace) -> list[tuple[str, "Terrain"]]:
     return found
 
 
-def _show(found: list[tuple[str, "Terrain"]], options: argparse.Namespace) -> None:
+def _show(found: list[tuple[str, Terrain]], options: argparse.Namespace) -> None:
     from snow_rl.physics.compiled import keep_compiled_programs
     from snow_rl.snow.sounding import sound
 

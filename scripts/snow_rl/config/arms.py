@@ -111,7 +111,7 @@ def swept_arms(
         raise ValueError(f"arms × sweep is {count}; the limit is {MAX_ARMS}")
     arms = {}
     for name, *values in itertools.product(names, *sweep.values()):
-        settings = functools.reduce(merged, map(nested, sweep, values), recipes[name].model_dump())
+        settings = functools.reduce(merged, map(nested, sweep, values, strict=True), recipes[name].model_dump())
         try:
             recipe = Recipe.model_validate(settings)
         except ValidationError as error:

@@ -27,7 +27,7 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _distinct(values: list[T]) -> list[T]:
+def _distinct[T](values: list[T]) -> list[T]:
     for value, times in Counter(values).items():
         if times > 1:
             raise ValueError(f"{value!r} is listed {times} times")

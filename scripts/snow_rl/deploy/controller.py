@@ -108,7 +108,7 @@ class Controller:
     ) -> np.ndarray:
         """The 29 joint targets. A faulty reading of the robot's own raises SnowError, and changes nothing."""
         given = Body(quaternion, gyro, acceleration, joint_position, joint_velocity)
-        sensed = Body(*map(_finite, Body._fields, given, AT_REST))
+        sensed = Body(*map(_finite, Body._fields, given, AT_REST, strict=True))
         command, size = _finite("command", command, np.zeros(3)), np.linalg.norm(sensed.quaternion)
         if abs(size - 1) > QUATERNION_TOLERANCE:
             raise SnowError(f"quaternion must be a unit (w, x, y, z), but its length is {size:.3g}")
@@ -132,7 +132,7 @@ class Controller:
             return absent
         if not isinstance(crampon, Crampon):
             raise SnowError(f"crampon must be a snow_rl.deploy.Crampon or None, not a {type(crampon).__name__}")
-        latest = Crampon(*map(_shaped, [f"crampon.{name}" for name in Crampon._fields], crampon, absent))
+        latest = Crampon(*map(_shaped, [f"crampon.{name}" for name in Crampon._fields], crampon, absent, strict=True))
         now, before = (np.hstack([part.reshape(2, -1) for part in each]) for each in (latest, self._last_crampon))
         self._last_crampon = latest
         return latest._replace(force=np.where((now == before).all(axis=1)[:, None], absent.force, latest.force))
@@ -153,7 +153,7 @@ def _shaped(name: str, values: ArrayLike, like: np.ndarray) -> np.ndarray:
     try:
         with np.errstate(over="ignore"):
             array = np.array(values, np.float32)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise SnowError(f"{name} must be numbers of shape {like.shape}") from None
     if array.shape != like.shape:
         raise SnowError(f"{name} must have shape {like.shape}, not {array.shape}")

@@ -22,7 +22,7 @@ class Actor:
     is_trimmed: bool = False
 
     @classmethod
-    def of(cls, policy: "Actor | Checkpoint") -> "Actor":
+    def of(cls, policy: Actor | Checkpoint) -> Actor:
         if isinstance(policy, Actor):
             return policy
         return cls(g1_policy(policy), identity.reads_crampon(policy), policy.is_trimmed)

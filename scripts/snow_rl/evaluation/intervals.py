@@ -19,7 +19,7 @@ class Margins(NamedTuple):
     below: float
     above: float
 
-    def widened_by(self, other: "Margins") -> "Margins":
+    def widened_by(self, other: Margins) -> Margins:
         """Independent errors add in quadrature."""
         return Margins(np.hypot(self.below, other.below), np.hypot(self.above, other.above))
 

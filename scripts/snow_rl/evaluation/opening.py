@@ -40,7 +40,7 @@ def _checkpoint_actor(checkpoint: Checkpoint, vouched: bool) -> Actor:
     return Actor.of(checkpoint)
 
 
-def _graph_actor(graph: "Graph", vouched: bool) -> Actor:
+def _graph_actor(graph: Graph, vouched: bool) -> Actor:
     key, facts = graph.readers["actor"], graph.metadata | (graph.record or {})
     size = graph.input_sizes.get(key)
     if len(graph.inputs) > 1:

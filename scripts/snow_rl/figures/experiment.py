@@ -26,7 +26,7 @@ class Arm(BaseModel):
         """The rest of its recipe, by dotted key."""
         return {key: value for key, value in dotted(self.recipe) if key not in ("start", "blank")}
 
-    def trains_like(self, other: "Arm") -> bool:
+    def trains_like(self, other: Arm) -> bool:
         return (self.start, self.steps, self.overrides) == (other.start, other.steps, other.overrides)
 
 

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -51,8 +51,6 @@ CASES = {
     "courses": ["course", "terrain"],
 }
 CUT_SHORT = "it was cut short or edited"
-
-Parsed = TypeVar("Parsed")
 
 
 def read_tables(folder: Path) -> dict[str, pd.DataFrame]:
@@ -110,7 +108,7 @@ def _text(path: Path) -> str:
     return text
 
 
-def _read_json(path: Path, kind: type[Parsed]) -> Parsed:
+def _read_json[Parsed](path: Path, kind: type[Parsed]) -> Parsed:
     try:
         return TypeAdapter(kind).validate_json(_text(path))
     except ValidationError as error:

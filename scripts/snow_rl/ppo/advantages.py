@@ -35,11 +35,11 @@ class RewardScaler(struct.PyTreeNode):
     statistics: running_statistics.RunningStatisticsState
 
     @classmethod
-    def create(cls, environments: int) -> "RewardScaler":
+    def create(cls, environments: int) -> RewardScaler:
         statistics = running_statistics.init_state(jnp.zeros(()), std_eps=jnp.float32(1e-8))
         return cls(jnp.zeros(environments), statistics)
 
-    def scale(self, rewards: jax.Array, ended: jax.Array, discount: float) -> tuple["RewardScaler", jax.Array]:
+    def scale(self, rewards: jax.Array, ended: jax.Array, discount: float) -> tuple[RewardScaler, jax.Array]:
         def accumulate(earlier: jax.Array, step: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
             total = discount * earlier + step[0]
             return jnp.where(step[1], 0.0, total), total

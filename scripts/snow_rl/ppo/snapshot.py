@@ -35,7 +35,7 @@ def restore(path: Path, identity: str, like: Any) -> tuple[Any, History]:
                 leaves = [jax.device_put(arrays[f"state/{index}"], leaf.sharding) for index, leaf in enumerate(leaves)]
                 columns = arrays["columns"].tolist()
                 history = [dict(zip(columns, row, strict=True)) for row in arrays["history"].tolist()]
-    except (zipfile.BadZipFile, KeyError, ValueError, EOFError):
+    except zipfile.BadZipFile, KeyError, ValueError, EOFError:
         raise SnowError(f"the training state {path} is damaged; delete it to start this run again") from None
     if not is_ours:
         raise SnowError(f"{path} holds the state of a run with other settings; use another folder")

@@ -23,7 +23,7 @@ class Properties(NamedTuple):
     ice: Any  # 0 or 1
 
     @classmethod
-    def of(cls, array: jax.Array) -> "Properties":
+    def of(cls, array: jax.Array) -> Properties:
         return cls(*jnp.unstack(array, axis=-1))
 
     def stacked(self) -> jax.Array:

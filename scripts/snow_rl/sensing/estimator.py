@@ -36,7 +36,7 @@ class Touch(struct.PyTreeNode):
     trust: jax.Array  # one more for each sample that arrives, and one less for each that does not
 
     @classmethod
-    def start(cls) -> "Touch":
+    def start(cls) -> Touch:
         zero = jnp.zeros(len(body.SIDES))
         return cls(
             position=jnp.zeros((len(body.SIDES), 2)),

@@ -38,7 +38,7 @@ class Odometry(struct.PyTreeNode):
     sinkage: jax.Array  # (2,) in the last reading, or NaN
 
     @classmethod
-    def start(cls) -> "Odometry":
+    def start(cls) -> Odometry:
         return cls(jnp.zeros((3, 3)), jnp.diag(jnp.square(jnp.array(START_STDS))), jnp.zeros(2), jnp.full(2, jnp.nan))
 
     @property

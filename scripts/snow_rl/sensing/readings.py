@@ -35,7 +35,7 @@ class Crampon(NamedTuple):
     ice: Any  # (2, 4) the last echo's strength: 1 for ice, 0 for soil
 
     @classmethod
-    def absent(cls) -> "Crampon":
+    def absent(cls) -> Crampon:
         shapes = [(SPIKES,), (SPIKES,), (2,), (BEAMS, 2), *[(BEAMS,)] * 5]
         return cls(*(np.full((2, *shape), np.nan, np.float32) for shape in shapes))
 
@@ -44,7 +44,7 @@ class Crampon(NamedTuple):
         """By foot, whether all of it is plausible."""
         return (jnp.abs(jnp.hstack([part.reshape(2, -1) for part in self])) < IMPLAUSIBLE).all(axis=1)
 
-    def kept(self, feet: jax.Array, otherwise: float) -> "Crampon":
+    def kept(self, feet: jax.Array, otherwise: float) -> Crampon:
         return Crampon(*(jax.vmap(jnp.where, (0, 0, None))(feet, part, otherwise) for part in self))
 
 

@@ -24,14 +24,14 @@ class Trim(struct.PyTreeNode):
     expected: jax.Array  # motion
 
     @classmethod
-    def start(cls) -> "Trim":
+    def start(cls) -> Trim:
         return cls(jnp.zeros(3), jnp.zeros(3))
 
     def applied(self, command: jax.Array) -> jax.Array:
         """A policy stands still only for exact zeros."""
         return command + self.offset * command.any()
 
-    def after(self, command: jax.Array, sensed: Body, odometry: Odometry) -> "Trim":
+    def after(self, command: jax.Array, sensed: Body, odometry: Odometry) -> Trim:
         turning = kinematics.rotated(sensed.quaternion, sensed.gyro)[2]
         motion = jnp.append(ground_velocity(sensed.quaternion, odometry.velocity[:2]), turning)
         expected = self.expected + CONTROL_PERIOD / RESPONSE_TIME * (command - self.expected)

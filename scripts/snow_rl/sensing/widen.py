@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 STOCK_KEYS = {"actor": layout.ACTOR_KEY, "critic": layout.CRITIC_KEY}
 
 
-def snow_insertions(source: "Checkpoint | Graph") -> list[Insertion]:
+def snow_insertions(source: Checkpoint | Graph) -> list[Insertion]:
     sizes = source.input_sizes
     found = {role: sizes.get(key, "undeclared") for role, key in source.readers.items()}
     if any(size != layout.STOCK_SIZES[STOCK_KEYS[role]] for role, size in found.items()):

@@ -19,7 +19,7 @@ class Plane(NamedTuple):
     normal: jax.Array
 
     @classmethod
-    def of(cls, data: Data) -> "Plane":
+    def of(cls, data: Data) -> Plane:
         w, x, y, _ = data.mocap_quat.T
         return cls(data.mocap_pos, jnp.stack([2 * w * y, -2 * w * x, 2 * w**2 - 1], axis=1))
 
@@ -32,7 +32,7 @@ class Plane(NamedTuple):
     def clearances(self, points: jax.Array) -> jax.Array:
         return total((points - self.point[:, None]) * self.normal[:, None])
 
-    def kept_below(self, corners: jax.Array, previous: "Plane") -> "Plane":
+    def kept_below(self, corners: jax.Array, previous: Plane) -> Plane:
         """Lowered until the sole is no deeper in it than it was in the previous one."""
         allowed = jnp.minimum(previous.clearances(corners).min(axis=1), 0)
         excess = jnp.maximum(allowed - self.clearances(corners).min(axis=1), 0)

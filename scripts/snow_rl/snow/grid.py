@@ -22,10 +22,10 @@ class Grid(struct.PyTreeNode):
     side: int = struct.field(pytree_node=False)
 
     @classmethod
-    def empty(cls, side: int, channels: int) -> "Grid":
+    def empty(cls, side: int, channels: int) -> Grid:
         return cls(jnp.zeros((side * side, channels)), jnp.zeros(side * side, jnp.int32), jnp.int32(1), side)
 
-    def forget(self, wanted: jax.Array) -> "Grid":
+    def forget(self, wanted: jax.Array) -> Grid:
         return self.replace(episode=self.episode + wanted)
 
     def read(self, xy: jax.Array) -> jax.Array:
@@ -33,17 +33,17 @@ class Grid(struct.PyTreeNode):
         is_current = self.tags.at[index].get(mode=IN_BOUNDS) == tag
         return jnp.where(is_current[..., None], self.values.at[index].get(mode=IN_BOUNDS), 0.0)
 
-    def raise_to(self, xy: jax.Array, values: jax.Array) -> "Grid":
+    def raise_to(self, xy: jax.Array, values: jax.Array) -> Grid:
         """Each cell keeps the greatest of its own value and those given for it."""
         grid, index = self._claim(xy, self.read(xy))
         return grid.replace(values=grid.values.at[index].max(values, mode=IN_BOUNDS))
 
-    def add(self, xy: jax.Array, kept: jax.Array, values: jax.Array) -> "Grid":
+    def add(self, xy: jax.Array, kept: jax.Array, values: jax.Array) -> Grid:
         """Each cell becomes `kept`, which must depend on the cell alone, plus all the `values` given for it."""
         grid, index = self._claim(xy, kept)
         return grid.replace(values=grid.values.at[index].add(values, mode=IN_BOUNDS))
 
-    def _claim(self, xy: jax.Array, kept: jax.Array) -> tuple["Grid", jax.Array]:
+    def _claim(self, xy: jax.Array, kept: jax.Array) -> tuple[Grid, jax.Array]:
         """`set` keeps an undefined one of a cell's values, so they all have to be the same."""
         index, tag = self._locate(xy)
         values = self.values.at[index].set(kept, mode=IN_BOUNDS)

@@ -28,7 +28,7 @@ class Layers(struct.PyTreeNode):
     reached_at: jax.Array  # the sinkage at which the plug's front meets its top
 
     @classmethod
-    def of(cls, thickness: jax.Array, strength: jax.Array, squash: jax.Array) -> "Layers":
+    def of(cls, thickness: jax.Array, strength: jax.Array, squash: jax.Array) -> Layers:
         above = np.triu(np.ones((thickness.shape[-1],) * 2, np.float32), 1)
         strength, squash = (jnp.broadcast_to(each, thickness.shape) for each in (strength, squash))
         return cls(thickness @ above, thickness, strength, squash, (thickness * squash) @ above)
@@ -70,7 +70,7 @@ class Layers(struct.PyTreeNode):
         fronts = jnp.concatenate([bottom, jnp.maximum(bottom - REACH, 0)], axis=-1)
         return fronts, self._per_corner()._pressure_at(fronts, residual_share)
 
-    def _per_corner(self) -> "Layers":
+    def _per_corner(self) -> Layers:
         return jax.tree.map(lambda leaf: leaf[..., None, :], self)
 
     def _above(self, front: jax.Array) -> jax.Array:

@@ -60,7 +60,7 @@ def typical(terrain: Terrain) -> Terrain:
 def sound(terrains: Sequence[Terrain]) -> list[Sounding]:
     terrains = [typical(terrain) for terrain in terrains]
     boot, g1, sinkage, load = (np.asarray(each, float) for each in _pressed(Ground.stacked(terrains)))
-    return list(map(Sounding, terrains, boot.tolist(), g1.tolist(), sinkage, load))
+    return list(map(Sounding, terrains, boot.tolist(), g1.tolist(), sinkage, load, strict=True))
 
 
 @jax.jit

@@ -31,7 +31,7 @@ class Survey(struct.PyTreeNode):
     atlas: Atlas | None = struct.field(pytree_node=False)
 
     @classmethod
-    def stacked(cls, terrains: Sequence[Terrain]) -> "Survey":
+    def stacked(cls, terrains: Sequence[Terrain]) -> Survey:
         grids = {id(each.depth_grid): _relative(each) for each in {id(t.depth_grid): t for t in terrains}.values()}
         firsts = dict(zip(grids, np.cumsum([0] + [len(grid) for grid in grids.values()]), strict=False))
         width = max(grid.shape[1] for grid in grids.values())

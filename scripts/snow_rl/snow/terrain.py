@@ -56,11 +56,11 @@ class Ground(struct.PyTreeNode):
     survey: Survey
 
     @classmethod
-    def of(cls, terrain: Terrain, seed: int = 0) -> "Ground":
+    def of(cls, terrain: Terrain, seed: int = 0) -> Ground:
         return jax.tree.map(lambda leaf: leaf[0], cls.stacked([terrain])).replace(seed=np.uint32(seed))
 
     @classmethod
-    def stacked(cls, terrains: Sequence[Terrain]) -> "Ground":
+    def stacked(cls, terrains: Sequence[Terrain]) -> Ground:
         """Of terrains that leave nothing to draw; snow.instances makes those."""
         settings = {id(each): each for each in terrains}  # a list often repeats one, whose grid may be large
         values = {key: _settings(terrain) for key, terrain in settings.items()}

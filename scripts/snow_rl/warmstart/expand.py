@@ -32,7 +32,7 @@ class Insertion:
     count: int
 
     @classmethod
-    def parse(cls, text: str) -> "Insertion":
+    def parse(cls, text: str) -> Insertion:
         try:
             key, index, count = text.rsplit(":", 2)
             return cls(key.strip(), int(index), int(count))

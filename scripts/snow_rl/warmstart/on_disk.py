@@ -24,7 +24,7 @@ SUFFIXES: dict[str, Format] = {".onnx": "onnx", ".msgpack": "msgpack", ".safeten
 @dataclass(frozen=True)
 class Opened:
     path: Path
-    policy: "Checkpoint | Graph"  # a graph wherever it need not become a Brax checkpoint
+    policy: Checkpoint | Graph  # a graph wherever it need not become a Brax checkpoint
 
     def key_for(self, given: str) -> str:
         """An ONNX model's first input goes by its own name as well as by `state`."""

@@ -54,7 +54,7 @@ def _read_text(path: Path) -> Any:
         raise SnowError(f"{path} is larger than {load.MAX_BYTES} bytes, which is the limit")
     try:
         return json.loads(path.read_bytes(), object_pairs_hook=without_repeats)
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
+    except json.JSONDecodeError, UnicodeDecodeError, RecursionError:
         return load.read_yaml(path)
 
 

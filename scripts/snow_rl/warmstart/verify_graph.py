@@ -85,7 +85,7 @@ def _compare_nodes(expected: Graph, expanded: Graph, masks: Masks) -> None:
     pairs = zip(_varying_nodes(expanded), _essentials(expected, masks), _essentials(expanded, masks), strict=True)
     for index, (node, wanted, found) in enumerate(pairs):
         require(
-            len(wanted) == len(found) and all(map(np.array_equal, wanted, found)),
+            len(wanted) == len(found) and all(map(np.array_equal, wanted, found, strict=True)),
             f"node {index}, a {node.op_type}, has changed: old values differ or have shifted, or new rows are not zero",
         )
 

@@ -55,7 +55,7 @@ class Order:
         return " ".join([self.stage, *shown])
 
     @classmethod
-    def read(cls, receipt: Path) -> "Order":
+    def read(cls, receipt: Path) -> Order:
         return cls(**json.loads(receipt.with_name("order.json").read_bytes()))
 
     def write(self, receipt: Path) -> None:

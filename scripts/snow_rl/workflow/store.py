@@ -38,11 +38,11 @@ class Receipt(NamedTuple):
     files: str
 
     @classmethod
-    def of(cls, record: Record) -> "Receipt":
+    def of(cls, record: Record) -> Receipt:
         return cls(record["folder"], record["content"], json_digest(record["files"]))
 
     @classmethod
-    def read(cls, path: str | Path) -> "Receipt":
+    def read(cls, path: str | Path) -> Receipt:
         return cls(**json.loads(Path(path).read_bytes()))
 
     def write(self, path: Path) -> None:
@@ -60,7 +60,7 @@ def read_record(folder: Path, name: str = JOB_RECORD) -> Record:
     """Empty if it is missing or damaged."""
     try:
         record = json.loads((folder / name).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
     return record if isinstance(record, dict) and isinstance(record.get("folder"), str) else {}
 
