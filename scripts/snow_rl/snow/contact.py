@@ -131,8 +131,8 @@ class SnowContact:
             )
 
         start = data, springs, jnp.zeros_like(springs.floor)
-        is_last = np.arange(substeps)[:, None] == substeps - 1
-        (data, springs, support), history = jax.lax.scan(substep, start, self._read_between_substeps | is_last)
+        is_last = jnp.arange(substeps)[:, None] == substeps - 1
+        (data, springs, support), history = jax.lax.scan(substep, start, is_last | self._read_between_substeps)
 
         sole = self.soles.motion(data)
         under, firm_load = around.under, history.firm_load.mean(axis=0)

@@ -6,7 +6,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from snow_rl import noise
 from snow_rl.config.training import Simulation
@@ -71,7 +70,7 @@ class RealRobot(IdealRobot):
         return functools.partial(motors.drive, data.ctrl, info["gains"])
 
     def move(self, data: Data, info: Info, substeps: int) -> Data:
-        drive, is_last = self.drive(data, info), np.arange(substeps) == substeps - 1
+        drive, is_last = self.drive(data, info), jnp.arange(substeps) == substeps - 1
         return jax.lax.scan(lambda now, read: (self.physics.step(drive(now), 1, read), None), data, is_last)[0]
 
     def sense(self, data: Data, info: Info) -> Info:
