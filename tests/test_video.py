@@ -1,6 +1,7 @@
 """`snow-rl play`, on film and in a real browser."""
 
 import io
+import os
 import re
 import shutil
 import signal
@@ -87,7 +88,11 @@ def test_a_faulty_request_is_named(words, cause, capsys):
 def browser():
     driver = shutil.which("chromedriver") or pytest.skip("there is no chromedriver")
     options = webdriver.ChromeOptions()
-    for flag in ("headless=new", "no-sandbox", "enable-unsafe-swiftshader", "window-size=800,450"):
+    flags = ["headless=new", "enable-unsafe-swiftshader", "window-size=800,450", "no-first-run", "disable-sync"]
+    flags += ["disable-background-networking", "disable-component-update"]
+    if os.geteuid() == 0:  # Chromium refuses to start its sandbox as root
+        flags.append("no-sandbox")
+    for flag in flags:
         options.add_argument(f"--{flag}")
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as opened:
         yield opened
