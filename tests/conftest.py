@@ -3,11 +3,13 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from snow_rl.hardware import collect_garbage_seldom
 
 # Most tests spend their time compiling, which this shortens. Their subprocesses inherit it.
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or the first worker takes most of a GPU
 
+collect_garbage_seldom()
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=20, database=None, suppress_health_check=list(HealthCheck)
 )

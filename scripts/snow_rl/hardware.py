@@ -1,5 +1,6 @@
 """What this process runs on."""
 
+import atexit
 import gc
 import os
 import platform
@@ -17,6 +18,7 @@ def usable_cores() -> int:
 def collect_garbage_seldom() -> None:
     """For a process of our own. Importing and tracing make millions of objects, which Python would keep scanning."""
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)  # or it scans them all several times more on the way out, which takes seconds
 
 
 def find_opengl() -> str | None:
