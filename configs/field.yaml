@@ -6,6 +6,7 @@ adapt:
   ppo: {steps: 15_000_000, unroll: 32, minibatch: 1024}
 finetune:
   terrains: {slope: 2, slab: 1.5, layered: 1.5, glacier: 2, weak_glacier: 5}
+  simulation: {prompt_share: 0.35} # with the default, this long a run comes to need its delay
   ppo: {steps: 11_000_000}
 evaluation:
   terrains: [flat, shallow, deep, powder, ice, crust, hazard, slope, slab, layered]
