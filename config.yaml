@@ -96,7 +96,7 @@ pretrain:
     smoothness: 0.03 # on the change of the mean action from step to step
     final_noise: 1 # the share of the exploration noise that is left at the end
 
-adapt: # overrides of `simulation` and `ppo` above, with which a baseline trained here goes on; null skips it
+adapt: # overrides of `simulation` and `ppo` above, with which a baseline trained here goes on; false skips it
   simulation: # from nothing, the real robot takes several times as long to learn to balance
     robot: real
     prompt_share: 0.25

@@ -1,7 +1,7 @@
 # Playground's own recipe for the baseline: its rewards, timestep, randomisation and hyperparameters. For a GPU.
 experiment: playground
 device: gpu
-adapt: null
+adapt: false
 pretrain:
   network: {hidden: [512, 256, 128], head: tanh_normal, still_arms: false, output_gain: 1, initial_std: null}
   simulation:

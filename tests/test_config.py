@@ -154,3 +154,8 @@ def test_run_names_what_snakemake_would_trip_over(arguments, cause, capsys, tmp_
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("os.execv", lambda *_: pytest.fail("Snakemake was started"))
     assert main(["run", *arguments.split()]) == 1 and cause in capsys.readouterr().err
+
+
+def test_adapting_can_be_turned_off_and_playgrounds_recipe_does_so():
+    assert load_config().adapted and load_config(overrides={"adapt": False}).adapted is None
+    assert load_config(["configs/playground.yaml"]).adapted is None

@@ -73,7 +73,7 @@ def test_a_replayed_walk_gives_the_same_actions(exports, recorded):
         targets = [controller.step(row["command"], *row["sensed"], row["crampon"]) for row in rows]
         errors = np.abs(np.array(targets) - body.targets(trial.policy(walk["obs"]))).max(axis=1)
         assert errors.max() < 2e-3
-    assert walk["obs"][100, 103:].all() and not walk["obs"][-1, 103:].any()
+    assert walk["obs"][:100, 103:].any(axis=0).all() and not walk["obs"][-1, 103:].any()
 
 
 def test_the_trim_makes_up_for_a_drift_within_its_limits_and_leaves_a_stop_alone():

@@ -103,7 +103,7 @@ def test_evaluate_runs_a_users_course_for_several_checkpoints_and_terrains(tmp_p
     results = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
     cases = [(name, terrain) for name in ("reference", "=blind.onnx") for terrain in ("flat", "powder")]
     assert [(each["checkpoint"], each["terrain"]) for each in results] == cases
-    assert results[0]["success"] > 0.5 > results[1]["upright"] and results[3]["upright"] > 0.5
+    assert results[0]["legs_followed"] > 0.5 > results[1]["upright"] and results[3]["upright"] > 0.5
     assert all(each["success_low"] <= each["success"] <= each["success_high"] for each in results)
     episodes = pd.read_csv("episodes.csv")
     speeds = episodes["peak_joint_speed"][:8]

@@ -269,7 +269,7 @@ def test_our_own_descriptions_do_not_outlive_the_inputs_they_describe():
     assert command("export reference-snow snow.onnx --overwrite") == 0
     assert len(json.loads(interface("snow.onnx")[2]["inputs"])) == 156
     assert command("expand snow.onnx wider.onnx --insert state:0:1") == 0
-    assert interface("wider.onnx")[2].keys() == {"observation_key", *describe(0)} - {"inputs"}
+    assert interface("wider.onnx")[2].keys() == {"observation_key", "uses_trim", *describe(0)} - {"inputs"}
 
 
 @pytest.mark.parametrize("name", ["clip5", "external", "tanh_whole"])

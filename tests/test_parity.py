@@ -218,10 +218,14 @@ def test_resets_are_drawn_like_the_stock_ones(stock):
     assert stats.ks_2samp(drawn(task.reset).round(5), drawn(stock.reset).round(5)).pvalue.min() > 1e-4
 
 
+def test_the_public_policy_returns_what_it_does_elsewhere(outside_data):
+    assert 5 < stock_episodes(storage.load(outside_data / "g1_policy.onnx"), 64)["return"].mean() < 10  # 7.3 ± 0.9
+
+
+@SLOW
 def test_the_public_policy_returns_the_same_on_both_back_ends(outside_data, optimised):
     policy = storage.load(outside_data / "g1_policy.onnx")
     native, mjx = stock_episodes(policy, 128)["return"], stock_episodes(policy, 16, backend="mjx")["return"]
-    assert 5 < native.mean() < 10  # measured elsewhere: 7.3 ± 0.9
     assert abs(native.mean() - mjx.mean()) < 2.5 * np.hypot(native.sem(), mjx.sem())
 
 

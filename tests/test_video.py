@@ -100,6 +100,7 @@ def browser():
 
 @pytest.fixture
 def server():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # or a background job would pass on ignoring it
     with subprocess.Popen([*PLAY, "reference-snow", "--terrain", "shallow"], stdout=subprocess.PIPE, text=True) as run:
         yield run
         run.send_signal(signal.SIGINT)

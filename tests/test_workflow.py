@@ -153,7 +153,7 @@ def test_an_adapted_baseline_goes_on_from_the_stored_one(moved):
     second = moved.record("baseline")
     assert second["inputs"]["start"] == first["content"] and second["settings"]["simulation"]["robot"] == "real"
     assert (second["settings"]["ppo"]["epochs"], second["settings"]["ppo"]["steps"]) == (7, 4096)
-    assert moved.ran("results/smoke/baseline", "--config", "adapt=null") == {}
+    assert moved.ran("results/smoke/baseline", "--config", "adapt=false") == {}
     assert moved.record("baseline")["content"] == first["content"]
 
 

@@ -4,7 +4,7 @@ import functools
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from snow_rl.config.arms import BASELINE, Arm, Finetune, Recipe, make_arm, swept_arms
 from snow_rl.config.course import COURSES, STRAIGHT, Course
@@ -55,6 +55,11 @@ class Video(Section):
         return folder
 
 
+def _none_if_off(value: object) -> object:
+    """Null cannot turn a section off, since that is also what one with all its keys commented out reads as."""
+    return None if str(value).lower() == "false" else value
+
+
 class Config(Section):
     experiment: Name
     task: Literal["g1", "halfcheetah"]
@@ -71,7 +76,7 @@ class Config(Section):
     terrains: dict[Name, Terrain]
     courses: dict[Name, Course]
     pretrain: Pretrain
-    adapt: Adaptation | None
+    adapt: Annotated[Adaptation | None, BeforeValidator(_none_if_off)]
     finetune: Finetune
     evaluation: Evaluation
     video: Video
