@@ -11,7 +11,7 @@ from snow_rl.envs.choice import choose_task
 from snow_rl.evaluation.play import g1_policy
 from snow_rl.ppo.iteration import Trainer
 
-TURNS, WARM_UP = 12, 3
+TURNS, WARM_UP = 40, 5
 
 
 def main() -> None:

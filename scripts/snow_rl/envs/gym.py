@@ -24,17 +24,17 @@ def _spaces() -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Box]:
     return observations, gymnasium.spaces.Box(lowest, highest)
 
 
-def _batch(count: int, render_mode: str | None, choice: dict[str, Any]) -> Batch:
+def _batch(count: int, restarts: bool, render_mode: str | None, choice: dict[str, Any]) -> Batch:
     if render_mode is not None:  # Stable-Baselines3 asks for one, and tries again without after a TypeError
         raise TypeError("SnowG1 has no render mode; `snow-rl play` shows a policy")
-    return Batch(choose_task("native", **choice), count)
+    return Batch(choose_task("native", **choice), count, restarts)
 
 
 class SnowEnv(gymnasium.Env):
     """A fall terminates an episode, and its time limit truncates it."""
 
     def __init__(self, render_mode: None = None, **choice: Any) -> None:
-        self._batch = _batch(1, render_mode, choice)
+        self._batch = _batch(1, False, render_mode, choice)
         self.observation_space, self.action_space = _spaces()
         self.episode_length = self._batch.task.episode_length
 
@@ -44,7 +44,7 @@ class SnowEnv(gymnasium.Env):
         return obs[ACTOR_KEY][0], {CRITIC_KEY: obs[CRITIC_KEY][0]}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, Info]:
-        outcome = self._batch.advance(np.asarray(action)[None])
+        outcome = self._batch.advance(np.asarray(action)[None], self.np_random)
         obs, info = np.asarray(outcome.next_obs[ACTOR_KEY][0]), {CRITIC_KEY: outcome.next_obs[CRITIC_KEY][0]}
         return obs, outcome.reward.item(), outcome.failed.item(), outcome.timed_out.item(), info
 
@@ -57,7 +57,7 @@ class SnowVectorEnv(VectorEnv):
     def __init__(self, num_envs: int = 1, render_mode: None = None, **choice: Any) -> None:
         if num_envs < 1:
             raise SnowError(f"num_envs must be 1 or more, not {num_envs}")
-        self.num_envs, self._batch = num_envs, _batch(num_envs, render_mode, choice)
+        self.num_envs, self._batch = num_envs, _batch(num_envs, True, render_mode, choice)
         self.single_observation_space, self.single_action_space = _spaces()
         self.observation_space, self.action_space = (batch_space(space, num_envs) for space in _spaces())
         self.episode_length = self._batch.task.episode_length
@@ -70,7 +70,7 @@ class SnowVectorEnv(VectorEnv):
         return obs[ACTOR_KEY], _masked(CRITIC_KEY, obs[CRITIC_KEY], np.ones(self.num_envs, bool))
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
-        outcome = self._batch.advance(actions)
+        outcome = self._batch.advance(actions, self.np_random)
         obs: Info = outcome.next_obs
         ended, info = np.asarray(outcome.failed | outcome.timed_out), {}
         if ended.any():
@@ -79,7 +79,7 @@ class SnowVectorEnv(VectorEnv):
                 final[index] = obs[ACTOR_KEY][index]
             info = _masked("final_obs", final, ended)
             info |= _masked("final_info", _masked(CRITIC_KEY, obs[CRITIC_KEY], ended), ended)
-            obs = self._batch.restart_finished(self.np_random)
+            obs = self._batch.observations
         info |= _masked(CRITIC_KEY, obs[CRITIC_KEY], np.ones(self.num_envs, bool))
         return obs[ACTOR_KEY], outcome.reward, outcome.failed, outcome.timed_out, info
 
