@@ -11,6 +11,8 @@ arms: [full, blind] # from arm_recipes; the others are compared with the first
 seeds: [0] # of fine-tuning
 more_seeds: {} # for single arms, such as {full: [1, 2]}
 replicates: 1 # whole repeats, each with a baseline of its own
+only_replicates: [] # those to run here, counted from 0, or none for all; `snow-rl merge` joins such parts
+primary: {} # comparisons that are named beforehand, which makes all others exploratory
 sweep: {} # multiplies the arms, such as {finetune.ppo.learning_rate: [3e-4, 1e-3]}
 
 arm_recipes: # how each arm differs from `finetune`; add your own, with the keys in docs/configuration.md

@@ -9,7 +9,7 @@ rule train_baseline:
     priority: 2
     conda:
         environment
-    threads: share_of_cores(study.replicates if IS_G1 else len(study.seeds))
+    threads: share_of_cores(len(study.baselines) if IS_G1 else len(study.seeds))
     resources:
         gpu=GPUS,
         nodes=1,  # or SLURM may split several GPUs between nodes
@@ -39,7 +39,7 @@ rule adapt_baseline:
     priority: 2
     conda:
         environment
-    threads: share_of_cores(study.replicates)
+    threads: share_of_cores(len(study.baselines))
     resources:
         gpu=GPUS,
         nodes=1,

@@ -17,7 +17,7 @@ rule evaluate:
         nodes=1,
     params:
         terrains=lambda w: experiment.named_terrains(study, study.evaluation.terrains),
-        courses=lambda w: experiment.trials(study) if w.simulator == BENCHMARK else [],
+        courses=lambda w: study.trials if w.simulator == BENCHMARK else [],
         blanking=lambda w: experiment.blanking_terrains(study, w.policy, w.simulator),
         by_depth=lambda w: experiment.is_scored_by_depth(study, w.policy, w.simulator),
         seed=study.evaluation.seed,

@@ -5,7 +5,7 @@ rule tables:
         training=lambda w: [trained(*run) for run in POLICIES],
         evaluation=lambda w: [result("evaluate", **run._asdict(), simulator=BENCHMARK) for run in POLICIES if IS_G1],
         agreement=lambda w: [result("evaluate", **SHOWCASE._asdict(), simulator=name) for name in CROSS_CHECKS],
-        verify=lambda w: for_g1("verify", policy=BASELINE, replicate=0),
+        verify=lambda w: for_g1("verify", policy=BASELINE, replicate=study.baselines[0].replicate),
         validate_mechanics=lambda w: for_g1("validate_mechanics"),
         validate_sensing=lambda w: for_g1("validate_sensing"),
     output:

@@ -19,7 +19,8 @@ def load(tmp_path):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "configs").iterdir()), ids=lambda path: path.stem)
 def test_shipped_configs_are_valid(path):
-    assert load_config([path]).experiment == path.stem.replace("reference", "study")
+    before = [path.with_stem("field")] if path.stem == "field_study" else []
+    assert load_config([*before, path]).experiment == path.stem.replace("reference", "study")
 
 
 def test_the_playground_preset_is_playgrounds_recipe():

@@ -364,3 +364,9 @@ def test_a_clusters_job_runs_as_planned_although_the_config_was_edited_since(mov
     moved.call("snakemake", "--snakefile", snakefile, *remote.split(), "--configfile", "mine.yaml")
     folder = moved.work / json.loads(order.with_name("receipt.json").read_text())["folder"]
     assert json.loads((folder / "settings.json").read_text())["ppo"]["epochs"] == 7
+
+
+def test_a_part_of_a_study_runs_only_its_replicates_and_the_arms_that_reach_them(moved):
+    part = "replicates=3", "only_replicates=[2]", "arms=[full, blind]", "arm_recipes.blind.replicates=2"
+    planned = moved.planned("--config", *part)
+    assert [planned[rule] for rule in ("train_baseline", "verify", "finetune", "evaluate")] == [1, 1, 1, 2]

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from snow_rl.config.layers import key_path, merged, nested, picked
 from snow_rl.config.training import CONTROL_PERIOD, PPO, Curriculum, Network, Pretrain, Sensors, Simulation
-from snow_rl.config.values import Distinct, Name, NonNegative, Real, Section, explain, unknown
+from snow_rl.config.values import Distinct, Integer, Name, NonNegative, Real, Section, explain, unknown
 from snow_rl.sensing.layout import BLOCKS
 
 BASELINE, RANDOM = "baseline", "random"
@@ -50,6 +50,7 @@ class Recipe(Section):
     blank: Distinct[Annotated[str, AfterValidator(_known_block)]] = Field(default_factory=list)
     budget: Annotated[Real, Field(gt=0, le=1)] = 1.0
     by_depth: bool = True
+    replicates: Annotated[Integer, Field(ge=1)] | None = None
     finetune: dict[str, Any] | None = None
 
     @model_validator(mode="before")
@@ -65,6 +66,7 @@ class Arm:
     assume_layout: bool
     blank: list[str]
     by_depth: bool
+    replicates: int | None  # it runs only in the first so many
     finetune: Finetune
     network: Network | None  # for random weights
     overrides: dict[str, Any]  # what the recipe and the sweep changed, to show
@@ -84,7 +86,9 @@ def make_arm(name: str, recipe: Recipe, finetune: Finetune, pretrain: Pretrain) 
         own = own.model_copy(update={"ppo": _shortened(own.ppo, recipe.budget)})
     network = pretrain.network if recipe.start == RANDOM else None
     blank = [block for block in BLOCKS if block in recipe.blank or ALL in recipe.blank]
-    return Arm(name, recipe.start, recipe.assume_layout, blank, recipe.by_depth, own, network, overrides)
+    return Arm(
+        name, recipe.start, recipe.assume_layout, blank, recipe.by_depth, recipe.replicates, own, network, overrides
+    )
 
 
 def _shortened(ppo: PPO, share: float) -> PPO:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from snow_rl.config.arms import BASELINE, Arm, Finetune, Recipe, make_arm, swept_arms
+from snow_rl.config.comparison import Comparison
 from snow_rl.config.course import COURSES, STRAIGHT, Course
 from snow_rl.config.layers import merged
 from snow_rl.config.terrain import BENCHMARK, FIELD, VARIED, Terrain
@@ -71,6 +72,8 @@ class Config(Section):
     arm_recipes: Annotated[dict[Name, Recipe], Field(max_length=1000)]
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]]
     replicates: Annotated[Integer, Field(ge=1, le=MAX_REPLICATES)]
+    only_replicates: Distinct[Annotated[Integer, Field(ge=0)]]
+    primary: Annotated[dict[Name, Comparison], Field(max_length=100)]
     seeds: Annotated[Distinct[Seed], Field(min_length=1)]
     more_seeds: dict[str, Distinct[Seed]]
     terrains: dict[Name, Terrain]
@@ -88,6 +91,16 @@ class Config(Section):
     @functools.cached_property
     def all_courses(self) -> dict[str, Course]:
         return COURSES | self.courses
+
+    @property
+    def trials(self) -> list[tuple[str, Course, list[tuple[str, Terrain]]]]:
+        """The courses beside `straight`, with their terrains. A crossing takes glacier if none has a crevasse."""
+        listed = [(name, self.all_terrains[name]) for name in self.evaluation.terrains]
+        courses = {name: self.all_courses[name] for name in self.evaluation.courses if name != STRAIGHT}
+        return [
+            (name, course, [each for each in listed if course.suits(each[1])] or [("glacier", FIELD["glacier"])])
+            for name, course in courses.items()
+        ]
 
     @functools.cached_property
     def adapted(self) -> Pretrain | None:
@@ -119,15 +132,17 @@ class Config(Section):
 
     @functools.cached_property
     def baselines(self) -> list[Run]:
-        return [Run(BASELINE, replicate, self.pretrain.seed + replicate) for replicate in range(self.replicates)]
+        replicates = sorted(self.only_replicates) or range(self.replicates)
+        return [Run(BASELINE, replicate, self.pretrain.seed + replicate) for replicate in replicates]
 
     @functools.cached_property
     def runs(self) -> list[Run]:
         """Every fine-tune."""
         return [
             Run(name, replicate, seed)
-            for name in self.listed_arms
-            for replicate in range(self.replicates)
+            for name, arm in self.listed_arms.items()
+            for _, replicate, _ in self.baselines
+            if replicate < (arm.replicates or self.replicates)
             for seed in self._seeds_of(name)
         ]
 
@@ -149,6 +164,7 @@ class Config(Section):
         self._check_arms()
         self._check_terrains()
         self._check_courses()
+        self._check_study()
         evaluations = self.replicates * len(self.evaluation.terrains)
         evaluations *= sum(len(self._seeds_of(name)) for name in self.listed_arms)
         if evaluations > MAX_EVALUATIONS:
@@ -167,6 +183,22 @@ class Config(Section):
         for name in self.more_seeds:
             if name not in self.arms and name not in self.listed_arms:
                 raise ValueError(f"more_seeds: {name!r} is not listed in arms, which has {', '.join(self.arms)}")
+
+    def _check_study(self) -> None:
+        if max(self.only_replicates, default=0) >= self.replicates:
+            raise ValueError(f"only_replicates: there are {self.replicates} replicates, counted from 0")
+        arms = list(self.listed_arms)
+        if arms and (self.listed_arms[arms[0]].replicates or self.replicates) < self.replicates:
+            raise ValueError(f"arms: the others are compared with {arms[0]}, so it must run in every replicate")
+        scored = {name: [terrain for terrain, _ in terrains] for name, _, terrains in self.trials}
+        for name, comparison in self.primary.items():
+            if comparison.minus not in (others := [*arms[1:], BASELINE]):
+                raise ValueError(f"primary.{name}.minus: {unknown('arm', comparison.minus, others)}")
+            if comparison.course not in scored:
+                raise ValueError(f"primary.{name}.course: {comparison.course} is not scored by success in this run")
+            for terrain in comparison.terrains:
+                if terrain not in scored[comparison.course]:
+                    raise ValueError(f"primary.{name}.terrains: {comparison.course} is not scored on {terrain}")
 
     def _check_courses(self) -> None:
         for name in self.courses:

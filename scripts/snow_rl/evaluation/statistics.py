@@ -7,6 +7,7 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
+from snow_rl.config.comparison import Comparison
 from snow_rl.config.terrain import COMMANDED_SPEED
 from snow_rl.evaluation import intervals
 from snow_rl.evaluation.intervals import CONFIDENCE, SHARE, UNBOUNDED, Limits
@@ -118,6 +119,22 @@ def with_intervals(episodes: pd.DataFrame) -> pd.Series:
 def compare_courses(episodes: pd.DataFrame, reference: str) -> pd.DataFrame:
     courses = episodes.groupby("course", sort=False)
     return pd.concat(compare(rows, reference, scores=COURSE_SCORES).assign(course=course) for course, rows in courses)
+
+
+def primary_comparisons(episodes: pd.DataFrame, reference: str, planned: Mapping[str, Comparison]) -> pd.DataFrame:
+    """One row each. The intervals are Bonferroni's, so all of them together hold with the usual confidence."""
+    confidence, tables = 1 - (1 - CONFIDENCE) / len(planned), []
+    for name, comparison in planned.items():
+        policies, score = [reference, comparison.minus], comparison.score
+        rows = episodes[(episodes["course"] == comparison.course) & episodes["policy"].isin(policies)]
+        if comparison.terrains:
+            rows = rows[rows["terrain"].isin(comparison.terrains)]
+        pairs = rows.groupby(["replicate", "policy"])[score].mean().unstack().reindex(columns=policies).dropna()
+        paired = rows[rows["replicate"].isin(pairs.index)].assign(terrain=name)
+        ahead = (pairs[reference] > pairs[comparison.minus]).sum()
+        table = compare(paired, reference, confidence, {score: SHARE}).rename(columns={"terrain": "comparison"})
+        tables.append(table.assign(confidence=confidence, replicates=len(pairs), replicates_ahead=ahead))
+    return pd.concat(tables, ignore_index=True)
 
 
 def compare(

@@ -4,7 +4,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from snow_rl.evaluation.statistics import COURSE_SCORES, course_summary, estimate
+from snow_rl.evaluation.statistics import (
+    COURSE_SCORES,
+    RUNS_FOR_INTERVAL,
+    course_summary,
+    estimate,
+    primary_comparisons,
+)
 from snow_rl.figures import marks, scores, style, table
 from snow_rl.figures.experiment import BASELINE, Experiment
 
@@ -49,7 +55,8 @@ def checks_table(episodes: pd.DataFrame) -> pd.DataFrame | None:
 
 
 def findings(experiment: Experiment, episodes: pd.DataFrame) -> list[str]:
-    subject, sentences = experiment.first_arm or BASELINE, []
+    subject = experiment.first_arm or BASELINE
+    sentences = _primary(experiment, episodes, subject) if experiment.primary else []
     for course, rows in episodes[episodes["policy"] == subject].groupby("course", sort=False):
         means = estimate(rows, ["terrain"], COURSE_SCORES).set_index("terrain")
         worst = means["success"].idxmin()
@@ -61,6 +68,27 @@ def findings(experiment: Experiment, episodes: pd.DataFrame) -> list[str]:
             sentence += f". It stops short of {rows['false_stop'].mean():.1%} of the sound bridges"
         sentences.append(f"{sentence}.")
     return sentences
+
+
+def _primary(experiment: Experiment, episodes: pd.DataFrame, subject: str) -> list[str]:
+    sentences = []
+    for row in primary_comparisons(episodes, subject, experiment.primary).itertuples():
+        sentence = (
+            f"Primary, {row.comparison}: {subject} less {row.minus} is {100 * row.difference:+z.1f} points, and above "
+            f"zero in {row.replicates_ahead} of {row.replicates} replicates. "
+        )
+        if pd.isna(row.low):
+            sentence += f"Nothing is claimed from fewer than {RUNS_FOR_INTERVAL} independent runs."
+        else:
+            verdict = "includes" if row.low <= 0 <= row.high else "excludes"
+            sentence += (
+                f"Its {row.confidence:.1%} interval, {100 * row.low:+z.1f} to {100 * row.high:+z.1f}, {verdict} zero."
+            )
+        sentences.append(sentence)
+    return [
+        *sentences,
+        "Those were named before the runs, and are corrected for their number. All else is exploratory.",
+    ]
 
 
 def _outcome(means: pd.Series) -> str:

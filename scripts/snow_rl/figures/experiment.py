@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from snow_rl.config.comparison import Comparison
 from snow_rl.config.course import Course
 from snow_rl.sensing.layout import BLOCKS
 
@@ -39,6 +40,8 @@ class Experiment(BaseModel):
     arms: dict[str, Arm]
     terrains: dict[str, dict[str, Any]]
     courses: dict[str, Course] = {}
+    primary: dict[str, Comparison] = {}
+    baseline_steps: int | None = None  # of one that the experiment trained
 
     @property
     def first_arm(self) -> str | None:

@@ -1,9 +1,10 @@
 """The warm start: that it changes nothing, what grows from it, and what it saves."""
 
 import math
+from collections.abc import Mapping
 
 import pandas as pd
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 
 from snow_rl.evaluation.statistics import RUN, SCORES
 from snow_rl.figures import marks, style, training
@@ -64,13 +65,26 @@ def against_scratch(experiment: Experiment, curves: pd.DataFrame, episodes: pd.D
     figure = Figure(figsize=(style.PAGE_WIDTH, sum(heights)), layout="constrained")
     halves = figure.add_gridspec(2, 1, height_ratios=heights)
     above, below = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
-    training.by_steps(above.subplots(), curves[curves["policy"].isin(arms)], "return", colours)
+    _with_and_without_the_baseline(above, experiment, curves[curves["policy"].isin(arms)], colours)
     for panel, score in zip(below.subplots(1, len(SCORES), sharey=True), SCORES, strict=True):
         marks.policy_rows(panel, shown, score, colours)
     marks.caution(figure, shown)
     caption = (
         "Warm starts against random weights. Above: training return, which from random weights is at first made in a "
-        "harness. A warm start's steps leave out those of the policy that it starts from. Below: the mean over the "
-        "terrains."
+        "harness. A warm start's steps leave out those of the policy that it starts from, unless the title counts "
+        "them. Below: the mean over the terrains."
     )
     yield "warm_start", figure, f"{caption} {marks.COMMAND} {marks.key(shown)}"
+
+
+def _with_and_without_the_baseline(
+    figure: SubFigure, experiment: Experiment, curves: pd.DataFrame, colours: Mapping[str, str]
+) -> None:
+    head_starts = {"Steps on snow": 0}
+    if experiment.baseline_steps:
+        head_starts["Counting the baseline's steps"] = experiment.baseline_steps
+    is_warm = curves["policy"].map(lambda name: experiment.arms[name].start == BASELINE)
+    panels = figure.subplots(1, len(head_starts), sharey=True, squeeze=False)[0]
+    for panel, (title, head_start) in zip(panels, head_starts.items(), strict=True):
+        training.by_steps(panel, curves.assign(steps=curves["steps"] + head_start * is_warm), "return", colours)
+        panel.set_title(title)

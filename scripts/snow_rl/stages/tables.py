@@ -8,11 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from snow_rl.evaluation.statistics import binned, compare, compare_courses, course_summary, read_table, summarise
-from snow_rl.files import write_json
+from snow_rl.evaluation.statistics import binned, read_table
+from snow_rl.evaluation.tables import write_folder
 from snow_rl.stages import JOB_RECORD, Context
 
-FORMAT_VERSION = 2
 RETURN_POINTS = 20
 NOT_PROVENANCE = ("files", "parts")
 
@@ -35,16 +34,7 @@ def run(context: Context) -> None:
                 rows.insert(column, label, value)
             parts[table].append(rows)
     tables = {name: pd.concat(rows, ignore_index=True) for name, rows in parts.items()}
-    first_arm = next(iter(experiment["arms"]), "")
-    if "courses" in tables:
-        tables["course_summary"] = course_summary(tables["courses"])
-        tables["course_comparisons"] = compare_courses(tables["courses"], first_arm)
-    if "episodes" in tables:
-        tables |= {"summary": summarise(tables["episodes"]), "comparisons": compare(tables["episodes"], first_arm)}
-    context.write_tables(**tables)
-    write_json(context.output / "provenance.json", provenance)
-    described = json.dumps({"format_version": FORMAT_VERSION} | experiment, indent=1)  # unsorted: order matters
-    (context.output / "experiment.json").write_text(f"{described}\n", encoding="utf-8")
+    write_folder(context.output, tables, experiment, provenance)
 
 
 def _jobs(context: Context) -> Iterator[tuple[str, dict[str, Any], Path]]:

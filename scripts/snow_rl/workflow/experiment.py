@@ -3,9 +3,8 @@
 from typing import Any, NamedTuple
 
 from snow_rl.config.arms import BASELINE, Arm
-from snow_rl.config.course import STRAIGHT, Course
 from snow_rl.config.schema import Config
-from snow_rl.config.terrain import FIELD, Terrain
+from snow_rl.config.terrain import Terrain
 from snow_rl.config.training import Simulation
 from snow_rl.files import json_digest
 
@@ -37,20 +36,6 @@ def named_terrains(config: Config, names: list[str]) -> list[tuple[str, Terrain]
     return [(name, config.all_terrains[name]) for name in names]
 
 
-def named_courses(config: Config) -> list[tuple[str, Course]]:
-    """Those beside `straight`, which is always scored."""
-    return [(name, config.all_courses[name]) for name in config.evaluation.courses if name != STRAIGHT]
-
-
-def trials(config: Config) -> list[tuple[str, Course, list[tuple[str, Terrain]]]]:
-    """Each of those, with its terrains. A crossing takes glacier if no other has a crevasse."""
-    listed = named_terrains(config, config.evaluation.terrains)
-    return [
-        (name, course, [each for each in listed if course.suits(each[1])] or [("glacier", FIELD["glacier"])])
-        for name, course in named_courses(config)
-    ]
-
-
 def terrain_mix(config: Config, arm: Arm) -> list[tuple[Terrain, float]]:
     return [(config.all_terrains[name], weight) for name, weight in sorted(arm.finetune.terrains.items()) if weight]
 
@@ -77,9 +62,12 @@ def description(config: Config) -> dict[str, Any]:
     if config.task != "g1":
         return facts | {"arms": {}, "terrains": {}}
     arms, terrains = {}, [*config.evaluation.terrains, *config.evaluation.blanking]
-    for name, arm in config.listed_arms.items():
+    for name in dict.fromkeys(run.policy for run in config.runs):
+        arm = config.arm(name)
         arms[name] = {"start": arm.start, "blank": arm.blank, "steps": arm.finetune.ppo.steps, "recipe": arm.overrides}
         terrains += [terrain for terrain, weight in arm.finetune.terrains.items() if weight]
-    facts |= {"arms": arms, "courses": dict(named_courses(config))}
-    on_courses = {name: terrain for _, _, own in trials(config) for name, terrain in own}
+    facts |= {"arms": arms, "courses": {name: course for name, course, _ in config.trials}, "primary": config.primary}
+    if not config.baseline:
+        facts["baseline_steps"] = sum(stage.ppo.steps for stage in (config.pretrain, config.adapted) if stage)
+    on_courses = {name: terrain for _, _, own in config.trials for name, terrain in own}
     return facts | {"terrains": on_courses | dict(named_terrains(config, terrains))}
