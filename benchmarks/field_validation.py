@@ -34,13 +34,17 @@ def read(path: Path) -> pd.DataFrame:
     return table.assign(grain=table["grain"].str[:2], row=table["pit"].factorize()[0])
 
 
-def as_arrays(table: pd.DataFrame) -> dict[str, np.ndarray]:
-    """Each as (pit, layer)."""
+def stacks_of(table: pd.DataFrame) -> list[list[Layer]]:
     stacks: list[list[Layer]] = [[] for _ in range(table["row"].max() + 1)]
     for each in table.itertuples():
         grain = each.grain if isinstance(each.grain, str) else None
         stacks[each.row].append(Layer(thickness=min(each.thickness, 3), hardness=each.hardness, grain=grain))
-    thickness, _, squash = tabulated(stacks)
+    return stacks
+
+
+def as_arrays(table: pd.DataFrame) -> dict[str, np.ndarray]:
+    """Each as (pit, layer)."""
+    thickness, _, squash = tabulated(stacks_of(table))
     hardness, grain = np.ones_like(thickness), np.full(thickness.shape, -1)
     places = table["row"], table.groupby("row").cumcount()
     hardness[places], grain[places] = table["hardness"], pd.Index(FITTED_GRAINS).get_indexer(table["grain"])

@@ -56,7 +56,7 @@ def test_a_fall_terminates_and_a_time_out_truncates(short, policy):
 
 
 def test_the_vector_restarts_in_the_same_step_and_repeats_by_its_seed(short):
-    """With one environment, so that it shares the single one's programs and can be held to it."""
+    """With one environment, so that it can be held to the single one."""
     envs, env = gymnasium.make_vec("SnowG1-v0", num_envs=1, **short), gymnasium.make("SnowG1-v0", **short)
 
     def walk(seed):

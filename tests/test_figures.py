@@ -12,7 +12,7 @@ import pytest
 from snow_rl import cli, figures
 from snow_rl.errors import SnowError
 from snow_rl.evaluation.statistics import CHECKS, compare_courses, read_table, summarise
-from snow_rl.figures import draw_all, sources, style
+from snow_rl.figures import draw_all, limits, sources, style
 from snow_rl.figures.experiment import Experiment
 from snow_rl.figures.findings import findings
 from snow_rl.files import file_digests
@@ -383,3 +383,10 @@ def test_tables_as_a_spreadsheet_saves_them_read_the_same(format_1):
     path.write_text("\n".join(lines), encoding="utf-16")
     with pytest.raises(SnowError, match="not UTF-8"):
         sources.read_tables(format_1)
+
+
+def test_the_map_of_real_pits_counts_each_walk_in_its_own_cell():
+    walks = pd.DataFrame({"boot_penetration": [0, 0.1, 0.11, 1.5], "slope": [0, 0, 10, 45], "upright": [1, 0, 1, 0]})
+    ((_, figure, _),) = limits.real_pits(None, walks.assign(policy="one"))
+    cells = {text.get_position(): text.get_text() for text in figure.axes[0].texts if text.get_text() != "0 / 0"}
+    assert cells == {(0, 0): "1 / 2", (1, 1): "1 / 1", (4, 3): "0 / 1"}

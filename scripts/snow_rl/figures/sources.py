@@ -30,6 +30,7 @@ FILLED = {
     "pressing": ["snow", "layer", "sinkage", "load", "limit", "loading"],
     "shearing": ["snow", "layer", "load", "drag", "theory"],
     "beliefs": ["terrain", "time", "unsafe"],
+    "real_pits": ["policy", "boot_penetration", "slope", "success", "upright"],
 }
 # And those that it must have, though they may have gaps.
 PRESENT = {

@@ -52,5 +52,5 @@ def beliefs(_experiment: Experiment, traces: pd.DataFrame) -> style.Figures:
         hazard.plot(trace["time"], trace["unsafe"].astype(float), "k", lw=0.7)
         hazard.set(xlabel="Time (s)", ylabel="P(hazard)")
         depth.set_title(f"{terrain}: 0.32 m ahead of the left foot, episode 0")
-    axes[0].legend(ncols=3)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     yield "beliefs", figure, "What the belief map holds for a foothold, beside the truth, along one walk."
