@@ -26,12 +26,11 @@ def merge(folders: Sequence[Path], output: Path) -> None:
     parts = [_read(folder) for folder in folders]
     _require_apart(parts)
     _require_one_design(parts)
-    rows, jobs = {}, {}
+    rows = {}
     for name in dict.fromkeys(name for part in parts for name in part.rows):
         tables = [part.rows[name] for part in parts if name in part.rows]
         rows[name] = pd.concat(tables, ignore_index=True) if "replicate" in tables[0] else tables[0]
-    for part in reversed(parts):
-        jobs |= part.jobs
+    jobs = {title: job for part in reversed(parts) for title, job in part.jobs.items()}
     experiment = dict(parts[0].experiment)
     for key in ("arms", "terrains"):
         experiment[key] = {name: each for part in parts for name, each in part.experiment[key].items()}
