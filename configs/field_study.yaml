@@ -1,5 +1,5 @@
 # The field study: does a warm-started policy learn to use its new inputs, and what does that buy?
-# Give it after field.yaml, whose recipe it repeats. docs/study.md has the design.
+# Give it after field.yaml, whose recipe it builds on. docs/study.md has the design.
 experiment: field_study
 replicates: 5
 arms: [full, blind, no_map, no_reserve, scratch, quarter]
@@ -8,6 +8,10 @@ arm_recipes:
   no_reserve: {replicates: 3}
   scratch: {replicates: 3}
   quarter: {replicates: 3}
+terrains: # real pits are a metre or more deep, and the shipped policies seldom met snow with nothing firm under it
+  snowpack: {random_layers: {count: [7, 8], boot_penetration: 0.25}, slope: [0, 10]}
+finetune:
+  terrains: {snowpack: 4}
 pretrain: {seed: 100} # the recipe was developed with other seeds, of training and of evaluation
 seeds: [100]
 evaluation: {seed: 100}
