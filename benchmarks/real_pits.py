@@ -6,6 +6,7 @@ The table is field_validation.py's, with a column slope_deg. The pits are of its
 """
 
 import functools
+import math
 import sys
 from pathlib import Path
 
@@ -39,9 +40,9 @@ def terrains_of(path: Path) -> list[Terrain]:
 def main(layers: str, output: str, *checkpoints: str) -> None:
     choose_backend("native")
     terrains, tables = terrains_of(Path(layers)), []
-    # Only what the simulator makes of a pit is kept: the pits are SnowPilot's contributors', and not ours to ship.
+    # The pits are not ours to ship, so only the simulated sinkage is kept, and the slope rounded up to 5°.
     ground = pd.DataFrame({"boot_penetration": [each.boot_penetration for each in sound(terrains)]})
-    ground["slope"] = [terrain.slope[0] for terrain in terrains]
+    ground["slope"] = [5 * math.ceil(terrain.slope[0] / 5) for terrain in terrains]
     keys, summary = episode_keys(0, len(terrains)), functools.partial(courses.episode_scores, COURSE)
     for policy in checkpoints:
         trial = courses.Trial(open_actor(policy), COURSE)
