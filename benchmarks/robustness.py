@@ -1,4 +1,4 @@
-"""Score a policy on `joystick` under conditions that it never trained in.
+"""Score a policy on `joystick` under other conditions than the benchmark's.
 
 uv run python benchmarks/robustness.py OUT.csv CKPT...
 """
